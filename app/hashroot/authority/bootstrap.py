@@ -7,15 +7,19 @@ from contextlib import closing, suppress
 from functools import partial
 
 from hashroot import files
-from hashroot.authority import audit_trail, issuers, service_certificate
+from hashroot.authority import audit_trail, issuer_keys, issuers, profiles, service_certificate
 from hashroot.authority.access import Actor
+from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
+from hashroot.authority.ca_plan import canonical_subtrees
 from hashroot.authority.context import Authority, find_ca
+from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.authority.layout import LaidOutIssuer, Layout
 from hashroot.authority.people import tokens, users
 from hashroot.errors import BadInputError, ConflictError, HashrootError
 from hashroot.models.access import Role, TokenRequest, UserRequest
 from hashroot.models.issuers import CrossCertificateRequest, IssuerRequest
 from hashroot.pkix.csr import MAX_COMMON_NAME
+from hashroot.pkix.names import parse_subject
 from hashroot.settings import SETTINGS_FILE, Settings
 from hashroot.signer.keyfile import SUFFIX
 from hashroot.signer.launcher import OnDemandSigner
@@ -65,10 +69,12 @@ def initialize(
         identity = require_no_ca(settings, database) or _create_database(database, organization)
         authority = Authority(settings, database, signer, identity)
         _create_seal(authority, passphrase)
+        _require_same_layout(authority.hierarchy(), layout)
         write_settings(settings, addresses(settings))
         audit_trail.create_key(authority)
         for issuer in layout.issuers:
             _build(authority, actor, issuer, progress)
+        _store_profiles(authority, actor, layout)
         with suppress(ConflictError):  # a hierarchy with no classical chain
             service_certificate.ensure(authority)
         with database.write() as connection:
@@ -104,6 +110,42 @@ def _create_seal(authority: Authority, passphrase: bytes) -> None:
     files.make_private_directory(keys_dir)
     keys_dir.chmod(0o700)
     create_seal(keys_dir, authority.identity.id, passphrase)
+
+
+def _require_same_layout(begun: Hierarchy, layout: Layout) -> None:
+    """What an interrupted `init` made stays, so it must be part of what is asked for now."""
+    wanted = {each.name: each for each in layout.issuers}
+    for made in begun.issuers.values():
+        if made.name not in wanted or not _is_as_laid_out(begun, made, wanted[made.name]):
+            raise ConflictError(
+                "init_unfinished",
+                f"an interrupted `init` made {made.name} ({made.algorithm}), which this hierarchy "
+                "lacks or describes differently; finish with the same one as then, or start "
+                "again with an empty directory and database",
+            )
+
+
+def _is_as_laid_out(begun: Hierarchy, made: Issuer, wanted: LaidOutIssuer) -> bool:
+    keys = issuer_keys.algorithms_of(wanted)
+    parents = {link.parent.name for link in begun.links(made)}
+    subject = parse_subject(wanted.subject).public_bytes() if wanted.subject else made.subject
+    return (
+        made.algorithm == keys[0].name
+        and [key.algorithm.oid for key in made.keys] == [key.oid for key in keys]
+        and parents <= set(wanted.parents or [made.name])
+        and made.subject == subject
+        and made.path_length == wanted.path_length
+        and made.permitted_names == canonical_subtrees(wanted.permitted_names)
+        and made.excluded_names == canonical_subtrees(wanted.excluded_names)
+    )
+
+
+def _store_profiles(authority: Authority, actor: Actor, layout: Layout) -> None:
+    for left_over in authority.hierarchy().profiles.values():
+        if left_over is not BUILTIN_PROFILES.get(left_over.name):  # by an interrupted `init`
+            profiles.delete_profile(authority, actor, left_over.name)
+    for profile in layout.profiles_to_store():
+        profiles.put_profile(authority, actor, profile)
 
 
 def addresses(settings: Settings) -> dict[str, str]:

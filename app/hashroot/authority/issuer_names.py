@@ -19,7 +19,7 @@ from hashroot.pkix.csr import MAX_COMMON_NAME
 from hashroot.pkix.distinguished import canonical
 from hashroot.store import leases
 
-_RESERVED = {"bundle"}  # /trust/bundle.pem
+RESERVED = {"bundle"}  # /trust/bundle.pem
 
 
 def subject_for(authority: Authority, definition: IssuerDefinition) -> bytes:
@@ -49,7 +49,7 @@ def claiming(authority: Authority, name: str, subject: bytes) -> Iterator[Hierar
 
 
 def require_unused(hierarchy: Hierarchy, name: str, subject: bytes) -> None:
-    if name in hierarchy.issuers or name in _RESERVED:
+    if name in hierarchy.issuers or name in RESERVED:
         raise ConflictError("issuer_exists", f"the name {name} is taken")
     # Clients match CRLs by issuer name, so two keys under one name would be confused.
     if other := hierarchy.with_subject(x509.Name.from_bytes(subject)):
@@ -78,4 +78,4 @@ def free_name(hierarchy: Hierarchy, subject: x509.Name, wanted: str | None = Non
     words = re.findall(r"[a-z0-9]+", str(common[-1].value).lower() if common else "")
     base = wanted or "-".join(words)[:56] or "external"
     candidates = chain([base], (f"{base[:56]}-{number}" for number in count(2)))
-    return next(n for n in candidates if n not in hierarchy.issuers and n not in _RESERVED)
+    return next(n for n in candidates if n not in hierarchy.issuers and n not in RESERVED)

@@ -1,15 +1,24 @@
-"""The issuers that `init` builds."""
+"""The issuers and profiles that `init` builds, checked before any key is made."""
 
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from math import inf
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from hashroot.authority.ca_plan import canonical_subtrees
-from hashroot.authority.issuer_keys import algorithms_of
+from hashroot import clock
+from hashroot.authority import issuer_keys
+from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
+from hashroot.authority.ca_plan import INTERMEDIATE_LIFE
+from hashroot.authority.issuer_names import RESERVED
+from hashroot.crypto.base import Algorithm, Family
 from hashroot.errors import BadInputError, HashrootError, describe_invalid
-from hashroot.models.common import Name, Request
+from hashroot.models.common import Line, Name, Request
 from hashroot.models.issuers import IssuerDefinition
+from hashroot.models.profiles import Profile, Route
+from hashroot.pkix.distinguished import canonical
 from hashroot.pkix.names import parse_subject
 from hashroot.settings import read_toml
 
@@ -18,47 +27,149 @@ class LaidOutIssuer(IssuerDefinition, frozen=True):
     parents: list[Name] = Field(default=[], description="None makes a root.")
 
 
-class Layout(Request, frozen=True):
-    issuers: list[LaidOutIssuer] = []
+class _Chain(NamedTuple):
+    """A chain that an issuer will have."""
 
-    @model_validator(mode="after")
-    def _buildable(self) -> Self:
-        known: set[str] = set()
-        for issuer in self.issuers:
-            try:
-                algorithms_of(issuer)
-                canonical_subtrees([*issuer.permitted_names, *issuer.excluded_names])
-                if issuer.subject:
-                    parse_subject(issuer.subject)
-            except HashrootError as error:
-                raise ValueError(f"{issuer.name}: {error.detail}") from None
-            if issuer.name in known:
-                raise ValueError(f"{issuer.name} is listed twice")
-            if unknown := set(issuer.parents) - known:
-                raise ValueError(f"{issuer.name} must come after its parent {min(unknown)}")
-            known.add(issuer.name)
-        return self
+    root_name: str
+    root: Algorithm
+    room: float
+    """How many more levels of CAs its path lengths allow."""
+
+
+class Layout(Request, frozen=True):
+    description: Line = ""
+    issuers: list[LaidOutIssuer] = []
+    defaults: dict[Family, Route] = Field(
+        default={}, description="Replaces these routes in every profile that sets none itself."
+    )
+    profiles: list[Profile] = []
 
     @classmethod
     def read(cls, path: Path) -> "Layout":
+        content = read_toml(path)
         try:
-            return cls.model_validate(read_toml(path))
+            return cls.model_validate(content)
         except ValidationError as error:
-            detail = describe_invalid(error.errors())
+            detail = describe_invalid(_by_name(failure, content) for failure in error.errors())
             raise BadInputError("bad_hierarchy", f"in {path}: {detail}") from None
 
+    def profiles_to_store(self) -> list[Profile]:
+        """Its own, and the built-in ones whose routes it changes."""
+        rerouted = map(self._rerouted, BUILTIN_PROFILES.values())
+        stored = {each.name: each for each in rerouted if each != BUILTIN_PROFILES[each.name]}
+        for profile in self.profiles:
+            open_routes = self.defaults and "defaults" not in profile.model_fields_set
+            # A profile that lists its issuers is routed to those alone.
+            inherits = open_routes and not profile.issuers
+            stored[profile.name] = self._rerouted(profile) if inherits else profile
+        return list(stored.values())
 
-_HASH_BASED_ROOTS = ["xmss-root", "slh-dsa-root"]
+    def _rerouted(self, profile: Profile) -> Profile:
+        routes = {
+            family: self.defaults.get(family, route)
+            for family, route in profile.defaults.items()
+            if not (family.hash_based and profile.is_for_tls)
+        }
+        return profile.model_copy(update={"defaults": routes})
 
-DEFAULT_LAYOUT = Layout(
-    issuers=[
-        LaidOutIssuer(name="xmss-root", algorithm="XMSS-SHA2_16_256"),
-        LaidOutIssuer(name="slh-dsa-root", algorithm="SLH-DSA-SHA2-128s"),
-        LaidOutIssuer(name="classic-root", algorithm="ECDSA-P384"),
-        LaidOutIssuer(
-            name="ecdsa", algorithm="ECDSA-P256", parents=[*_HASH_BASED_ROOTS, "classic-root"]
-        ),
-        LaidOutIssuer(name="ml-dsa", algorithm="ML-DSA-65", parents=_HASH_BASED_ROOTS),
-        LaidOutIssuer(name="falcon", algorithm="Falcon-512", parents=_HASH_BASED_ROOTS),
-    ]
-)
+    @model_validator(mode="after")
+    def _buildable(self) -> Self:
+        for listed in (self.issuers, self.profiles):
+            _require_distinct([each.name for each in listed])
+        chains: dict[str, list[_Chain]] = {}
+        subjects: dict[Hashable, str] = {}
+        for issuer in self.issuers:
+            with _about(issuer.name):
+                _check_alone(issuer, subjects)
+                self._check_parents(issuer, chains)
+                chains[issuer.name] = _chains_of(issuer, chains)
+        if Family.ML_KEM in self.defaults:
+            raise ValueError("defaults.ml-kem: these keys are not certified")
+        for family, route in self.defaults.items():
+            with _about(f"defaults.{family}"):
+                self._check_route(route, chains)
+        for profile in self.profiles:
+            routes = profile.defaults.values() if "defaults" in profile.model_fields_set else ()
+            with _about(f"the profile {profile.name}"):
+                for route in (*routes, *(Route(issuer=name) for name in profile.issuers)):
+                    self._check_route(route, chains)
+        return self
+
+    def _check_parents(self, issuer: LaidOutIssuer, earlier: Mapping[str, object]) -> None:
+        _require_distinct(issuer.parents)
+        for parent in issuer.parents:
+            if parent == issuer.name:
+                raise ValueError("it cannot be its own parent; a root has no parents")
+            if all(each.name != parent for each in self.issuers):
+                raise ValueError(f"its parent {parent} is not listed")
+            if parent not in earlier:
+                raise ValueError(f"it must come after its parent {parent}")
+
+    def _check_route(self, route: Route, chains: Mapping[str, list[_Chain]]) -> None:
+        if route.issuer not in chains:
+            raise ValueError(f"the issuer {route.issuer} is not listed")
+        roots = list(dict.fromkeys(chain.root_name for chain in chains[route.issuer]))
+        if route.issuer in roots:
+            raise ValueError(f"{route.issuer} is a root, and roots sign no leaves")
+        if route.root and route.root not in roots:
+            raise ValueError(
+                f"{route.issuer} has no chain to {route.root}, only to {', '.join(roots)}"
+            )
+
+
+@contextmanager
+def _about(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except HashrootError as error:
+        raise ValueError(f"{subject}: {error.detail}") from None
+    except ValueError as error:
+        raise ValueError(f"{subject}: {error}") from None
+
+
+def _require_distinct(names: list[str]) -> None:
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            raise ValueError(f"{name} is listed twice")
+
+
+def _check_alone(issuer: LaidOutIssuer, subjects: dict[Hashable, str]) -> None:
+    if issuer.name in RESERVED:
+        raise ValueError("this name is reserved")
+    issuer_keys.check(issuer, clock.parse_duration(issuer.validity or INTERMEDIATE_LIFE))
+    if issuer.subject:
+        owner = subjects.setdefault(canonical(parse_subject(issuer.subject)), issuer.name)
+        if owner != issuer.name:
+            raise ValueError(f"{owner} has the same subject")
+
+
+def _chains_of(issuer: LaidOutIssuer, known: Mapping[str, list[_Chain]]) -> list[_Chain]:
+    """With the path lengths that `ca_plan` will give."""
+    algorithm, *_ = issuer_keys.algorithms_of(issuer)
+    stated = inf if issuer.path_length is None else issuer.path_length
+    if not issuer.parents:
+        return [_Chain(issuer.name, algorithm, stated)]
+    chains: list[_Chain] = []
+    for parent in issuer.parents:
+        above = [chain for chain in known[parent] if chain.room >= 1]
+        if not above:
+            raise ValueError(
+                f"no CA may be below {parent}; raise the path_length there or further up "
+                "(it is 0 by default for a classical key under a hash-based root)"
+            )
+        weak = not algorithm.quantum_safe and any(chain.root.hash_based for chain in above)
+        limit = 0 if weak and issuer.path_length is None else stated
+        chains += (chain._replace(room=min(chain.room - 1, limit)) for chain in above)
+    return list(dict.fromkeys(chains))
+
+
+def _by_name(failure: Mapping[str, Any], content: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A table is easier to find by its name than by its position."""
+    match failure["loc"]:
+        case (section, int(position), *rest) if isinstance(content[section][position], dict):
+            name = content[section][position].get("name")
+            label = name if isinstance(name, str) and name else f"#{position + 1}"
+            failure = {**failure, "loc": (section, label, *rest)}
+            if section == "issuers" and rest == ["parent"]:
+                return {**failure, "type": "", "msg": 'write parents = ["NAME"]'}
+    return failure

@@ -8,6 +8,7 @@ import typer
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import local_actor, local_settings
 from hashroot.cli.output import Json
+from hashroot.errors import BadInputError
 
 if TYPE_CHECKING:
     from hashroot.authority.layout import LaidOutIssuer
@@ -15,8 +16,12 @@ if TYPE_CHECKING:
 
 def init(
     organization: Annotated[str, typer.Option(help="Goes into the issuers' names.")] = "Hashroot",
+    preset: Annotated[
+        str | None, typer.Option(help="The hierarchy to build; see `hashroot preset list`.")
+    ] = None,
     hierarchy: Annotated[
-        Path | None, typer.Option(help="A TOML file of issuers to build instead of the usual six.")
+        Path | None,
+        typer.Option(help="Build the hierarchy in this TOML file; see `hashroot preset show`."),
     ] = None,
     token_file: Annotated[
         Path | None, typer.Option(help="Keep the admin token in this file, not on the screen.")
@@ -24,14 +29,18 @@ def init(
     json: Json = False,
 ) -> None:
     """Make a CA in HASHROOT_DIR. Never overwrites one."""
-    from hashroot.authority import bootstrap
-    from hashroot.authority.layout import DEFAULT_LAYOUT, Layout
+    from hashroot.authority import bootstrap, presets
+    from hashroot.authority.layout import Layout
     from hashroot.settings import is_loopback
     from hashroot.signer import passphrase
     from hashroot.store.database import Database
 
+    if preset is not None and hierarchy:
+        raise BadInputError("usage", "give either --preset or --hierarchy")
     settings = local_settings()
-    layout = Layout.read(hierarchy) if hierarchy else DEFAULT_LAYOUT
+    layout = Layout.read(
+        hierarchy or presets.file_of(presets.DEFAULT if preset is None else preset)
+    )
     with closing(Database.of(settings)) as database:
         bootstrap.require_no_ca(settings, database)
     passphrase.protect_memory()
@@ -46,6 +55,11 @@ def init(
             settings, local_actor(), secret, layout, organization, progress
         )
         keep(token)
+    if not (settings.tls_certificate_file or settings.tls_root_file.exists()):
+        output.warn(
+            "this hierarchy has no wholly classical chain for the CA's own HTTPS; "
+            "add one, set tls_certificate_file, or serve with --no-tls"
+        )
     console = f"Once it is served, set your console password here, within a day:\n\n  {link}\n\n"
     if json:
         names = [issuer.name for issuer in layout.issuers]

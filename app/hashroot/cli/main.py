@@ -22,6 +22,7 @@ from hashroot.cli import (
     output,
     passphrase,
     people,
+    presets,
     profiles,
     revocation,
     serve,
@@ -44,6 +45,7 @@ _COMMANDS: dict[str, list[Callable[..., None] | typer.Typer]] = {
     "On a server": [trust.app, enrollment.enroll, enrollment.renew],
     "Managing": [
         *(issuers.app, certificates.app, profiles.app, revocation.app),
+        presets.app,
         acme.app,
         algorithms.algorithms,
     ],
