@@ -1,0 +1,1 @@
+"""Looking at a live TLS server: its chain, its key exchange and how far it has migrated."""

@@ -1,0 +1,164 @@
+"""One TLS handshake, observed. No application data is sent."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from OpenSSL import SSL
+
+from hashroot.client.probe import binding
+from hashroot.client.probe.offer import Offer
+from hashroot.client.probe.result import ClientCertificate, Handshake, MessageSize
+from hashroot.client.probe.target import Deadline, Target, connect
+from hashroot.client.probe.transcript import Kind, Transcript
+from hashroot.client.probe.wire import NotTlsError, Wire
+from hashroot.errors import BadInputError, HashrootError, RefusedError, UnavailableError
+from hashroot.pkix.certificate import Certificate
+
+_FAILURES = (SSL.Error, OSError, EOFError, NotTlsError)
+_SECONDS_FOR_A_VERDICT = 2
+_NOTHING_SHARED = (
+    "it shares no key exchange, cipher or signature scheme with the probe, "
+    "or has no certificate for this name"
+)
+_ALERT_MEANINGS = {
+    "handshake_failure": _NOTHING_SHARED,
+    "insufficient_security": _NOTHING_SHARED,
+    "protocol_version": "it speaks neither TLS 1.2 nor TLS 1.3",
+    "unrecognized_name": "it does not serve this name; choose another with --server-name",
+}
+
+
+@dataclass(frozen=True)
+class Observation:
+    address: str
+    handshake: Handshake
+    chain: list[Certificate]
+    staple: bytes
+
+
+def observe(target: Target, offer: Offer, seconds: float) -> Observation:
+    transcript, staples = Transcript(), list[bytes]()
+
+    def keep_staple(_: SSL.Connection, response: bytes, __: object) -> bool:
+        staples.append(response)
+        return True
+
+    context = offer.context()
+    binding.watch_messages(context, transcript.record)
+    context.set_ocsp_client_callback(keep_staple)
+    tls = SSL.Connection(context)
+    tls.set_connect_state()
+    tls.request_ocsp()
+    if offer.server_name:
+        tls.set_tlsext_host_name(offer.server_name.encode())
+    deadline = Deadline(seconds)
+    with connect(target, deadline) as connection:
+        wire = Wire(tls, connection, deadline)
+        try:
+            address = str(Target(*connection.getpeername()[:2]))
+            _shake_hands(tls, wire)
+        except _FAILURES as error:
+            if not _refused_as_a_client(transcript):
+                raise _explain(error, target, wire, transcript) from None
+        sent, received, round_trips = wire.sent, wire.received, wire.round_trips
+        messages = list(transcript.messages)
+        # Asked first: OpenSSL forgets some of it when an alert arrives.
+        protocol, cipher = tls.get_protocol_version_name(), tls.get_cipher_name() or "unknown"
+        group = _key_exchange(tls, cipher)
+        _take_leave(tls, wire, transcript)
+    handshake = Handshake(
+        protocol=protocol,
+        cipher=cipher,
+        key_exchange=group,
+        key_exchange_quantum_safe="MLKEM" in group.upper(),
+        signature_scheme=transcript.signature_scheme(cipher),
+        hello_retry=len(transcript.sent(Kind.CLIENT_HELLO)) > 1,
+        round_trips=round_trips,
+        bytes_sent=sent,
+        bytes_received=received,
+        messages=[
+            MessageSize("client" if each.sent else "server", each.name, len(each.encoded))
+            for each in messages
+        ],
+        client_certificate=_client_certificate(transcript),
+        refusal=transcript.alert,
+    )
+    chain = _chain(transcript, protocol, target)
+    return Observation(address, handshake, chain, staples[0] if staples else b"")
+
+
+def _shake_hands(tls: SSL.Connection, wire: Wire) -> None:
+    while True:
+        try:
+            tls.do_handshake()
+        except SSL.WantReadError:
+            wire.flush()
+            wire.pull()
+        else:
+            wire.flush()
+            return
+
+
+def _refused_as_a_client(transcript: Transcript) -> bool:
+    """TLS 1.2 refuses a client in mid-handshake, but after the server has signed for its chain."""
+    return bool(
+        transcript.alert
+        and transcript.received(Kind.CERTIFICATE_REQUEST)
+        and transcript.received(Kind.SERVER_KEY_EXCHANGE)
+        and transcript.sent(Kind.CLIENT_KEY_EXCHANGE)
+    )
+
+
+def _take_leave(tls: SSL.Connection, wire: Wire, transcript: Transcript) -> None:
+    """In TLS 1.3 a client finishes before it is judged, so a refusal comes only now."""
+    with suppress(*_FAILURES):
+        wire.deadline = Deadline(min(wire.deadline.left(), _SECONDS_FOR_A_VERDICT))
+        tls.shutdown()
+        wire.flush()
+        while transcript.received(Kind.CERTIFICATE_REQUEST) and not transcript.alert:
+            wire.pull()
+            with suppress(SSL.WantReadError):
+                tls.recv(1)
+                return
+
+
+def _client_certificate(transcript: Transcript) -> ClientCertificate:
+    if transcript.sent(Kind.CERTIFICATE_VERIFY):
+        return "sent"
+    return "not_sent" if transcript.sent(Kind.CERTIFICATE) else "not_requested"
+
+
+def _key_exchange(tls: SSL.Connection, cipher: str) -> str:
+    if tls.get_protocol_version() == SSL.TLS1_3_VERSION or cipher.startswith("ECDHE"):
+        return tls.get_group_name() or "unknown"
+    return "DHE" if cipher.startswith("DHE") else "RSA"
+
+
+def _chain(transcript: Transcript, protocol: str, target: Target) -> list[Certificate]:
+    try:
+        return [Certificate(each) for each in transcript.chain(tls13=protocol == "TLSv1.3")]
+    except BadInputError as error:
+        raise RefusedError(error.code, f"in the chain of {target}, {error.detail}") from None
+
+
+def _explain(error: Exception, target: Target, wire: Wire, transcript: Transcript) -> HashrootError:
+    if alert := transcript.alert:
+        meaning = f": {_ALERT_MEANINGS[alert]}" if alert in _ALERT_MEANINGS else ""
+        return RefusedError(
+            "handshake_refused", f"{target} refused the handshake with {alert}{meaning}"
+        )
+    if isinstance(error, NotTlsError):
+        greeting = repr(error.greeting.splitlines()[0][:60])[1:]
+        return RefusedError("not_tls", f"{target} does not speak TLS: it answered {greeting}")
+    if isinstance(error, SSL.Error):
+        reasons = error.args[0] if error.args and isinstance(error.args[0], list) else ()
+        cause = "; ".join(dict.fromkeys(reason for *_, reason in reasons)) or str(error)
+        return RefusedError("handshake_failed", f"the handshake with {target} failed: {cause}")
+    progress = f"after sending {wire.heard:,} bytes" if wire.heard else "without answering"
+    if isinstance(error, TimeoutError):
+        return UnavailableError(
+            "handshake_timeout",
+            f"{target} accepted the connection, but let {wire.deadline.seconds:g}s pass {progress}",
+        )
+    hint = "" if wire.heard else "; it may not speak TLS, or may choke on an ML-KEM key share"
+    return UnavailableError("connection_closed", f"{target} closed the connection {progress}{hint}")
