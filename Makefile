@@ -46,6 +46,12 @@ torture: install tools
 torture-safeguards: install tools
 	$(BIN)/python -m tests.torture safeguards $(ARGS)
 
+.PHONY: paper
+
+paper:
+	@scripts/install.sh build runtime >&2
+	@$(BIN)/python -m bench.paper $(ARGS)
+
 device:
 	$(MAKE) -C core/device
 

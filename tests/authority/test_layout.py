@@ -1,11 +1,14 @@
 """Hierarchy files: what is refused before a key is made, and what `init` makes of the rest."""
 
+import re
+
 import pytest
 
 from hashroot.authority import bootstrap
 from hashroot.authority.access import Actor
 from hashroot.authority.layout import LaidOutIssuer, Layout
 from hashroot.errors import BadInputError, ConflictError, RefusedError
+from tests.support import CHECKOUT
 from tests.support.installation import PASSPHRASE, XMSS, laid_out
 
 ROOT, WEB = laid_out("root", "ML-DSA-44"), laid_out("web", "ML-DSA-44", "root")
@@ -79,14 +82,16 @@ def test_path_lengths_are_foreseen_as_the_ca_enforces_them(blank, root, middle, 
         initialize(blank, unchecked)
 
 
-def test_a_file_routes_leaves_and_defines_profiles(blank, tmp_path):
-    more = f'[defaults]\nclassical = {{issuer = "web"}}\nslh-dsa = {{issuer = "web"}}\n{PROFILE}'
-    made = blank.run("init", "--hierarchy", write(blank, [ROOT, WEB], more))
-    assert "--no-tls" in made.stderr
-    issued = blank.json("issue", "a.example.test", "--profile", "devices", "--out", tmp_path / "a")
-    assert issued["issuer"] == "web"
-    routes = {each["name"]: each["defaults"] for each in blank.json("profile", "list")["items"]}
-    assert {each["classical"]["issuer"] for each in routes.values()} == {"web"}
+def test_the_documented_file_routes_leaves_and_defines_a_profile(blank, tmp_path):
+    example = re.search(r"```toml\n(.*?)```", (CHECKOUT / "docs/presets.md").read_text(), re.DOTALL)
+    more = 'slh-dsa = { issuer = "devices" }\n\n[[profiles]]'
+    file = write(blank, [], example[1].replace("[[profiles]]", more))
+    assert "--no-tls" in blank.run("init", "--hierarchy", file).stderr
+    issued = blank.json("issue", "a.devices.example.test", "--profile", "sensor", "--out", tmp_path)
+    assert issued["issuer"] == "devices"
+    with blank.authority() as opened:
+        routes = {name: each.defaults for name, each in opened.hierarchy().profiles.items()}
+    assert {each["classical"].issuer for each in routes.values()} == {"devices"}
     assert {name for name in routes if "slh-dsa" in routes[name]} == {"ipsec", "code-signing"}
 
 

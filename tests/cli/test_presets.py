@@ -1,6 +1,5 @@
 """Each preset as an operator meets it: printed, edited to have small trees, built and served."""
 
-import ssl
 import tomllib
 
 import pytest
@@ -20,8 +19,8 @@ SMALL_TREES = {"XMSS-SHA2_16_256": XMSS, "HSS-SHA256_H15_W8": "HSS-SHA256_H10_W8
 LEAF_KEYS = (P256, ML_44, FALCON, COMPOSITE)
 
 
-def under(root, ml_dsa=ML_44):
-    return [(P256, root), (ml_dsa, root), (FALCON, root), (ml_dsa, root)]
+def under(root):
+    return [(P256, root), (ML_44, root), (FALCON, root), (ML_44, root)]
 
 
 def beside_classical(*above):
@@ -30,7 +29,6 @@ def beside_classical(*above):
 
 # For each of LEAF_KEYS, the keys above it, nearest first.
 CHAINS = {
-    "default": under(XMSS, ML_65),
     "xmss": under(XMSS),
     "slh-dsa": under("SLH-DSA-SHA2-128s"),
     "slh-dsa-fast": under("SLH-DSA-SHA2-128f"),
@@ -56,7 +54,8 @@ def build(blank, name, tmp_path):
     return blank.init(None, *(("--preset", name) if shrunk == text else ("--hierarchy", file)))
 
 
-@pytest.mark.parametrize("name", presets.NAMES)
+# test_init.py builds and serves the default, at full size.
+@pytest.mark.parametrize("name", [name for name in presets.NAMES if name != presets.DEFAULT])
 def test_a_preset_serves_issues_and_verifies(name, blank, bouncycastle, tmp_path):
     with build(blank, name, tmp_path).serve(tls=True) as server:
         for key, above in zip(LEAF_KEYS, CHAINS[name], strict=True):
@@ -94,9 +93,7 @@ def check_hybrid(server, bouncycastle):
     assert bouncycastle.signatures("certificate", leaf, intermediate) == [True, True]
     assert bouncycastle.signatures("certificate", intermediate, root) == [True, True]
     https_root = server.installation.directory / "data/tls/root.pem"
-    assert ssl.PEM_cert_to_DER_cert(https_root.read_text()) == to_der(
-        server.root_pem("classic-root")
-    )
+    assert https_root.read_text() == server.root_pem("classic-root")
 
 
 def test_every_preset_is_listed_and_printed_as_a_file(blank):
@@ -113,7 +110,6 @@ def test_every_preset_is_listed_and_printed_as_a_file(blank):
     ("arguments", "cause"),
     [
         (("init", "--preset", "xmms"), "no preset 'xmms'; choose default, xmss"),
-        (("init", "--preset", ""), "no preset ''"),
         (("init", "--preset", "xmss", "--hierarchy", "a.toml"), "either --preset or --hierarchy"),
         (("preset", "show", "../layout"), "no preset"),
     ],

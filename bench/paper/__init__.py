@@ -1,0 +1,1 @@
+"""`make paper`: the studies' chains, issued here and set beside their published figures."""
