@@ -1,0 +1,162 @@
+"""Certificates and OCSP answers from the code that issues them, with specimen signatures.
+
+They have the size of real ones and verify under no key.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
+
+from cryptography import x509
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from hashroot import clock
+from hashroot.authority import ca_plan, issuer_keys, records
+from hashroot.authority.access import TIMER
+from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
+from hashroot.authority.context import Authority
+from hashroot.authority.hierarchy import Chain, Issuer, Link
+from hashroot.authority.leaf_names import grant_names
+from hashroot.authority.leaf_plan import LeafPlan
+from hashroot.crypto import der
+from hashroot.crypto.base import Family
+from hashroot.crypto.classical import P256
+from hashroot.crypto.lattice import ML_DSA_65
+from hashroot.errors import BadInputError
+from hashroot.models.issuers import Terms
+from hashroot.pkix import hybrid, names, ocsp
+from hashroot.pkix.certificate import Certificate
+from hashroot.pkix.csr import MAX_COMMON_NAME, Csr
+from hashroot.pkix.extensions import RawExtension
+from hashroot.pkix.reader import Kind
+from hashroot.pkix.signed import Signed
+from hashroot.pkix.template import EMPTY_NAME, Locations, Template, key_usage, random_serial
+from hashroot.planning.levels import Level
+from hashroot.planning.specimens import Specimen, specimen_of
+
+_SHA1 = der.sequence(der.oid("1.3.14.3.2.26"), der.NULL)
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a CA writes about itself into certificates."""
+
+    organization: str
+    url: str
+
+    @classmethod
+    def of(cls, authority: Authority) -> "Site":
+        return cls(authority.identity.organization, authority.settings.public_http_url)
+
+
+@dataclass(frozen=True, eq=False)
+class DraftCa:
+    level: Level
+    issuer: Issuer
+    chain: Chain
+    size: int
+    validity: timedelta
+
+    @cached_property
+    def delegate(self) -> Specimen | None:
+        """A costly key answers OCSP through another, whose certificate comes along."""
+        key = self.level.primary
+        return specimen_of(ML_DSA_65 if key.quantum_safe else P256) if key.costly else None
+
+
+def usual_name(level: Level, *, root: bool) -> str:
+    """As in the default hierarchy."""
+    key = level.primary
+    if key.family is Family.CLASSICAL and root:
+        return "classic-root"
+    by_name = key.family in (Family.CLASSICAL, Family.STATEFUL)
+    stem = key.name.partition("-")[0].lower() if by_name else key.family.value
+    return f"{stem}-root" if root else stem
+
+
+def _signed(body: bytes, key: Specimen) -> Signed:
+    return Signed(body, key.algorithm.signature_identifier, key.signature)
+
+
+def _certificate(template: Template, signer: Level) -> bytes:
+    body = template.encode()
+    for second in signer.specimens[1:]:
+        body = hybrid.with_signature(body, Kind.CERTIFICATE, second.signature)
+    return _signed(body, signer.specimens[0]).encode()
+
+
+class Drafter:
+    def __init__(self, site: Site, leaf_names: Sequence[str], profile: str) -> None:
+        if profile not in BUILTIN_PROFILES:
+            known = ", ".join(BUILTIN_PROFILES)
+            raise BadInputError("unknown_profile", f"plans know only the profiles {known}")
+        self._site, self._now = site, clock.now()
+        self._names = tuple(map(names.guess_name, leaf_names))
+        self._profile = BUILTIN_PROFILES[profile]
+        self.leaf_validity = clock.parse_duration(self._profile.validity)
+        hosts = [each.value for each in self._names if isinstance(each, x509.DNSName)]
+        self.server_name = hosts[0] if hosts else None
+
+    def ca(self, level: Level, name: str, parent: DraftCa | None) -> DraftCa:
+        keys = [each.public_key for each in level.specimens]
+        issuer = issuer_keys.external(name, self._subject(name), keys, keys[0].key_identifier)
+        issuer = replace(issuer, is_root=parent is None)
+        chains = [parent.chain] if parent else []
+        locations = self._locations(parent, leaf=False) if parent else None
+        template = ca_plan.ca_template(issuer, Terms(), chains, locations, self._now)
+        certificate = Certificate(_certificate(template, parent.level if parent else level))
+        row = records.row_for(certificate, TIMER, issuer.id)
+        link = Link(issuer, parent.issuer if parent else issuer, row, certificate)
+        chain = Chain((link, *(parent.chain.links if parent else ())))
+        return DraftCa(level, issuer, chain, len(certificate.der), template.not_after - self._now)
+
+    def leaf_size(self, level: Level, parent: DraftCa) -> int:
+        key, *second = (each.public_key for each in level.specimens)
+        csr = Csr(key, second[0] if second else None, EMPTY_NAME, (), self._names, None)
+        naming = grant_names(csr, self._profile)
+        period = self._now, self._now + self.leaf_validity
+        plan = LeafPlan(csr, self._profile, parent.issuer, parent.chain, naming, *period, [])
+        return len(_certificate(plan.template(self._locations(parent, leaf=True)), parent.level))
+
+    def staple_size(self, parent: DraftCa) -> int:
+        key, attached = parent.level.specimens[0], None
+        if parent.delegate:
+            key = parent.delegate
+            attached = _certificate(self._responder(parent, key), parent.level)
+        digest, serial = hashlib.sha1(usedforsecurity=False).digest(), random_serial()
+        asked = der.sequence(_SHA1, *[der.octet_string(digest)] * 2, der.integer(serial))
+        request = ocsp.Request([ocsp.Question(asked, "sha1", digest, digest, serial)], None)
+        good = ocsp.status_of(known=True, revoked=None)
+        body = ocsp.response_body(key.public_key, request, [good], self._now, self._now)
+        return len(ocsp.response(_signed(body, key), attached))
+
+    def _responder(self, parent: DraftCa, key: Specimen) -> Template:
+        unit = x509.NameAttribute(NameOID.ORGANIZATIONAL_UNIT_NAME, "OCSP responder")
+        return Template(
+            signatory=parent.issuer.signatory,
+            subject=x509.Name([*x509.Name.from_bytes(parent.issuer.subject), unit]).public_bytes(),
+            public_key=key.public_key,
+            key_identifier=key.public_key.key_identifier,
+            not_before=self._now,
+            not_after=parent.chain.not_after,
+            key_usage=key_usage("digital_signature"),
+            extensions=[
+                RawExtension.of(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.OCSP_SIGNING])),
+                RawExtension.of(x509.OCSPNoCheck()),
+            ],
+        )
+
+    def _subject(self, name: str) -> bytes:
+        organization = self._site.organization
+        full = f"{organization} {name}"
+        common_name = full if len(full.encode()) <= MAX_COMMON_NAME else name
+        fields = ((NameOID.ORGANIZATION_NAME, organization), (NameOID.COMMON_NAME, common_name))
+        return x509.Name([x509.NameAttribute(*field) for field in fields]).public_bytes()
+
+    def _locations(self, parent: DraftCa, *, leaf: bool) -> Locations:
+        base, name = self._site.url, parent.issuer.name
+        return Locations(
+            f"{base}/trust/{name}.p7c", f"{base}/crl/{name}.crl", f"{base}/ocsp" if leaf else None
+        )
