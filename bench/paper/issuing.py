@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import hashroot
@@ -65,7 +64,7 @@ def measure(chains: Sequence[Chain], stopwatch: Stopwatch) -> dict[Chain, Measur
 def _scratch_ca(layout: Layout) -> Iterator[Operations]:
     passphrase = secrets.token_hex(16).encode()
     with TemporaryDirectory(prefix="hashroot-paper-") as directory:
-        settings = Settings(dir=Path(directory))
+        settings = Settings.model_validate({"dir": directory})
         bootstrap.initialize(settings, _ACTOR, passphrase, layout, "Hashroot", lambda *_: None)
         with closing(OnDemandSigner(settings, lambda: passphrase)) as signer:
             authority = Authority.open(settings, signer)
