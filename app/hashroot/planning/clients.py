@@ -129,7 +129,7 @@ CLIENTS = (
         name="pyopenssl",
         description="pyOpenSSL, handing the chain to Hashroot's verifier",
         root=_anything,
-        intermediate=_openssl_ca,
+        intermediate=_anything,
         leaf=lambda key: _openssl_leaf(key) and key != lattice.ML_DSA_44,
         groups=_EVERY_GROUP,
         largest_message=_OPENSSL_LIMIT,

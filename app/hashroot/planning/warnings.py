@@ -67,7 +67,9 @@ def about_keys(plan: Plan, levels: Sequence[Level]) -> Iterator[PlanWarning]:
                 f"up {life.sustainable_per_day:,.4g} signatures a day",
             )
     if leaf.primary.hash_based:
-        yield _warning("hash_based_leaf", f"TLS libraries cannot use {leaf.primary.name} in a leaf")
+        yield _warning(
+            "hash_based_leaf", f"no TLS library uses {leaf.primary.name} in a leaf by default"
+        )
     if any(level.second for level in levels):
         yield _warning(
             "second_key",
