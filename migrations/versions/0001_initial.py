@@ -113,6 +113,8 @@ def upgrade() -> None:
         sa.Column("alt_key_id", sa.Text(), nullable=True),
         sa.Column("responder_key_id", sa.Text(), nullable=True),
         sa.Column("responder_serial", sa.Text(), nullable=True),
+        sa.Column("successor_id", sa.Integer(), nullable=True),
+        sa.Column("crl_until", _TIME, nullable=True),
         sa.Column("path_length", sa.Integer(), nullable=True),
         sa.Column("permitted_names", sa.JSON(), nullable=False),
         sa.Column("excluded_names", sa.JSON(), nullable=False),
@@ -232,6 +234,8 @@ def upgrade() -> None:
         sa.Column("not_after", _TIME, nullable=False),
         sa.Column("requested_by", sa.Text(), nullable=False),
         sa.Column("der", sa.LargeBinary(), nullable=False),
+        sa.Column("holder", sa.BigInteger(), nullable=True),
+        sa.Column("migration_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["issuer_id"], ["issuers.id"], name="fk_certificates_issuer_id"),
         sa.ForeignKeyConstraint(["root_id"], ["issuers.id"], name="fk_certificates_root_id"),
         sa.ForeignKeyConstraint(
@@ -240,10 +244,28 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_certificates"),
         sa.UniqueConstraint("serial", "issuer_id", name="uq_certificates_serial_issuer_id"),
     )
+    op.create_index("ix_certificates_holder_id", "certificates", ["holder", "id"])
     op.create_index("ix_certificates_issuer_id_id", "certificates", ["issuer_id", "id"])
     op.create_index("ix_certificates_key_fingerprint", "certificates", ["key_fingerprint"])
     op.create_index("ix_certificates_not_after", "certificates", ["not_after"])
     op.create_index("ix_certificates_subject_issuer_id", "certificates", ["subject_issuer_id"])
+    op.create_table(
+        "fleet_migrations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("phase", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("issuer", sa.Text(), nullable=True),
+        sa.Column("root", sa.Text(), nullable=True),
+        sa.Column("key_algorithm", sa.Text(), nullable=True),
+        sa.Column("routes", sa.JSON(), nullable=False),
+        sa.Column("waves", sa.JSON(), nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=False),
+        sa.Column("started_at", _TIME, nullable=False),
+        sa.Column("ended_at", _TIME, nullable=True),
+        sa.Column("outcome", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_fleet_migrations"),
+    )
     op.create_table(
         "crls",
         sa.Column("issuer_id", sa.Integer(), autoincrement=False, nullable=False),

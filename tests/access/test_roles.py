@@ -16,29 +16,32 @@ ROLES = ("admin", "operator", "requester", "auditor")
 REST = {
     "anyone": r"POST /api/v1/verify(/batch)?|\w+ /(trust|crl|ocsp)\S*"
     r"|GET /(healthz|readyz|metrics)",
-    "admin operator requester auditor": r"GET /api/v1/(certificates|profiles)(/_)?",
+    "admin operator requester auditor": r"GET /api/v1/(certificates|profiles)(/_)?"
+    r"|POST /api/v1/plan(/ranking)?",
     "admin operator auditor": r"GET /api/v1/(overview|approvals|jobs/_|acme/(bindings|accounts)"
-    r"|issuers(/_(/key(/ledger)?)?)?)",
+    r"|migrations(/_)?|issuers(/_(/key(/ledger)?)?)?)|POST /api/v1/migrations/preview",
     "admin operator requester": r"POST /api/v1/certificates(/batch|/preview|/_/revoke)?",
     "admin operator": r"POST /api/v1/(issuers/_/(crl|revocations|key/(freeze|acknowledge|audit))"
-    r"|acme/(bindings|renewals|(bindings|accounts)/_/revoke))",
+    r"|migrations/_/(pause|rollback)|acme/(bindings|renewals|(bindings|accounts)/_/revoke))",
     "admin auditor": r"GET /api/v1/(users|tokens|audit(/export\._)?)"
     r"|POST /api/v1/audit/(verify|checkpoint)",
     "admin": r"POST /api/v1/(issuers(/_/certificates|/_/key/recover)?|users(/_/invitation)?|tokens"
+    r"|issuers/_/rotate|migrations(/_/(widen|resume|finish))?"
     r"|approvals/_/(approve|reject))|(PUT|DELETE) /api/v1/(profiles|users|tokens)/_",
 }
 CONSOLE = {
     "anyone": r"\w+ /(trust/?|console/(login|welcome))",
     "admin operator requester auditor": r"\w+ /console(/|/verify|/logout)?"
     r"|\w+ /console/account(/password|/totp)?"
-    r"|GET /console/(certificates(/_(/_\.pem)?)?|profiles(/_)?)",
-    "admin operator auditor": r"GET /console/(issuers(/_)?|jobs/_|acme|approvals)",
+    r"|GET /console/(certificates(/_(/_\.pem)?)?|profiles(/_)?|plan(/ranking)?)",
+    "admin operator auditor": r"GET /console/((issuers|migrations)(/_)?|jobs/_|acme|approvals)",
     "admin operator requester": r"\w+ /console/issue|POST /console/certificates/_/revoke",
     "admin operator": r"POST /console/(issuers/_/(crl|freeze|acknowledge)"
-    r"|acme/(bindings|renewals|(bindings|accounts)/_/revoke))",
+    r"|migrations/_/(pause|rollback)|acme/(bindings|renewals|(bindings|accounts)/_/revoke))",
     "admin auditor": r"GET /console/(access|audit(\.csv|\.jsonl)?)"
     r"|POST /console/audit/(verify|checkpoint)",
-    "admin": r"\w+ /console/new-issuer|POST /console/(issuers/_/(certify|recover)"
+    "admin": r"\w+ /console/new-issuer|POST /console/(issuers/_/(certify|recover|rotate)"
+    r"|migrations(/_/(widen|resume|finish))?"
     r"|profiles/_(/delete)?|users(/_(/invite|/remove)?)?|tokens(/_/revoke)?"
     r"|approvals/_/(approve|reject))",
 }

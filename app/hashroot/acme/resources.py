@@ -8,6 +8,7 @@ from hashroot.acme import messages, signatures, views
 from hashroot.acme.exchange import Call, linked, refuse, reply
 from hashroot.acme.signatures import malformed
 from hashroot.authority.acme import accounts, challenges, orders, revocation
+from hashroot.authority.fleet import advice
 from hashroot.crypto.jose import WebKey
 from hashroot.errors import (
     ConflictError,
@@ -33,7 +34,8 @@ def _account(call: Call, account: Account) -> Response:
 def _order(call: Call, order: Order, status: int = 200) -> Response:
     wait = _POLL_SECONDS if order.status == Status.PENDING and status == 200 else None
     location = call.links.to("order", order.id)
-    return reply(views.order(call.links, order), status, location=location, retry_after=wait)
+    shown = views.order(call.links, order, advice.key_algorithm(call.authority, order))
+    return reply(shown, status, location=location, retry_after=wait)
 
 
 def _require_own_account(call: Call) -> None:

@@ -44,7 +44,7 @@ def account(links: Links, shown: Account) -> Json:
     }
 
 
-def order(links: Links, shown: Order) -> Json:
+def order(links: Links, shown: Order, key_algorithm: str | None) -> Json:
     return _present(
         {
             "status": shown.status_at(clock.now()),
@@ -52,6 +52,7 @@ def order(links: Links, shown: Order) -> Json:
             "identifiers": [{"type": a.type, "value": a.name} for a in shown.authorizations],
             "authorizations": [links.to("authz", a.id) for a in shown.authorizations],
             "profile": shown.profile,
+            "keyAlgorithm": key_algorithm,
             "replaces": shown.replaces,
             "finalize": links.to("order", shown.id, "finalize"),
             "certificate": links.to("certificate", shown.serial) if shown.serial else None,

@@ -52,7 +52,7 @@ class Actor:
         if not self.may(permission):
             raise ForbiddenError("forbidden", f"the role {self.role} may not {permission.value}")
 
-    def event(self, action: str, target: str, **details: object) -> audit.Event:
+    def event(self, action: str, target: str, /, **details: object) -> audit.Event:
         return audit.Event(self.name, self.address, action, target, details)
 
 

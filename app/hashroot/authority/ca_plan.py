@@ -11,7 +11,7 @@ from hashroot.authority.hierarchy import Chain, Hierarchy, Issuer
 from hashroot.authority.leaf_plan import live_chains
 from hashroot.authority.signing import backdated, require_active
 from hashroot.crypto.base import Algorithm
-from hashroot.errors import RefusedError
+from hashroot.errors import ConflictError, RefusedError
 from hashroot.models.issuers import Terms
 from hashroot.pkix import names
 from hashroot.pkix.extensions import RawExtension
@@ -30,6 +30,11 @@ def parent_chains(
 ) -> list[Chain]:
     """The parent's chains that allow one more CA of this name. At least one."""
     require_active(parent)
+    successor = hierarchy.by_id.get(parent.successor_id or 0)
+    if successor and successor.subject != subject:
+        raise ConflictError(
+            "issuer_retired", f"{parent.name} is retired; use {hierarchy.current(parent.name).name}"
+        )
     chains = [chain for chain in live_chains(hierarchy, parent, now) if chain.room >= 1]
     if not chains:
         raise RefusedError(

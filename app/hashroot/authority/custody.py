@@ -105,9 +105,16 @@ def set_extra_witness(authority: Authority, actor: Actor, directory: Path, *, wa
 def destroy(authority: Authority, actor: Actor, name: str) -> IssuerInfo:
     """The issuer stops first, so that a crash leaves a key that nothing uses. The ledger stays."""
     with authority.database.write() as connection:
-        issuer = changing_hierarchy(connection).issuer(name)
+        hierarchy, now = changing_hierarchy(connection), clock.now()
+        issuer = hierarchy.issuer(name)
         if issuer.key_id is None:
             raise ConflictError("issuer_inactive", f"the key of {issuer.name} is not in this CA")
+        if issuer.crl_until and now < issuer.crl_until and hierarchy.live_chains(issuer, now):
+            raise ConflictError(
+                "crl_still_needed",
+                f"{issuer.name} must sign CRLs until {clock.format_time(issuer.crl_until)}, when "
+                "its last certificate expires; wait, or revoke its own certificates first",
+            )
         if issuer.status != IssuerStatus.REVOKED:
             issuers.change(connection, issuer.id, status=IssuerStatus.DESTROYED)
         audit.record(connection, actor.event("key.destroy", issuer.name))

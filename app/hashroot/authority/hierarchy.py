@@ -1,4 +1,4 @@
-"""An unchanging picture of the issuers, their chains and the profiles."""
+"""An unchanging picture of the issuers, their chains, the profiles and open migrations."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -11,6 +11,7 @@ from cryptography import x509
 from sqlalchemy import Connection
 
 from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
+from hashroot.authority.fleet.migration import Migration
 from hashroot.crypto.algorithms import load_public_key
 from hashroot.crypto.base import PublicKey, fingerprints
 from hashroot.errors import NotFoundError
@@ -20,7 +21,7 @@ from hashroot.pkix import constraints
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.distinguished import canonical
 from hashroot.pkix.template import Signatory
-from hashroot.store import ca, certificates, issuers
+from hashroot.store import ca, certificates, fleet, issuers
 from hashroot.store.certificates import CertificateRow
 from hashroot.store.issuers import IssuerRow
 from hashroot.store.ledger import KeyState
@@ -128,6 +129,10 @@ class Hierarchy:
         self.issuers = {issuer.name: issuer for issuer in self.by_id.values()}
         stored = map(Profile.model_validate, issuers.all_profiles(connection))
         self.profiles = BUILTIN_PROFILES | {profile.name: profile for profile in stored}
+        self.migrations = {
+            row.profile: Migration(row, self.lineage)
+            for row in fleet.migrations(connection, open_only=True)
+        }
         self._links: dict[int | None, list[Link]] = defaultdict(list)
         self._chains: dict[int, list[Chain]] = {}
         for row in certificates.of_issuers(connection):
@@ -164,6 +169,20 @@ class Hierarchy:
             return issuer
         raise NotFoundError("unknown_issuer", f"there is no issuer named {name[:64]!r}")
 
+    def current(self, name: str) -> Issuer:
+        """Whoever issues in its place after any rotations."""
+        *_, last = self._line(self.issuer(name))
+        return last
+
+    def lineage(self, name: str) -> set[int]:
+        """The ids of an issuer and its successors."""
+        return {each.id for each in self._line(self.issuer(name))}
+
+    def _line(self, issuer: Issuer) -> Iterator[Issuer]:
+        yield issuer
+        if issuer.successor_id:
+            yield from self._line(self.by_id[issuer.successor_id])
+
     def profile(self, name: str) -> Profile:
         if profile := self.profiles.get(name.strip().lower()):
             return profile
@@ -174,18 +193,38 @@ class Hierarchy:
         return self._links.get(issuer.id, [])
 
     def chains(self, issuer: Issuer) -> list[Chain]:
-        """Live or not. Roots in the order of certifying; under each, the most lasting first."""
+        """Live or not. Roots in the order of certifying; under each, the most lasting first.
+
+        A rotated root comes just before its successor. Its chain through that successor comes
+        first, because it verifies for those who trust either.
+        """
         if issuer.id not in self._chains:
             found = [Chain(links) for links in islice(self._climb(issuer, ()), _MOST_CHAINS)]
-            roots = list(dict.fromkeys(chain.root.id for chain in found))
+            lines = [self.current(chain.root.name).id for chain in found]
             found.sort(
-                key=lambda c: (roots.index(c.root.id), -c.not_after.timestamp(), len(c.links))
+                key=lambda c: (
+                    c.root.id != issuer.id,
+                    lines.index(self.current(c.root.name).id),
+                    -len(self.lineage(c.root.name)),
+                    not any(link.issuer.id == c.root.successor_id for link in c.links),
+                    -c.not_after.timestamp(),
+                    len(c.links),
+                )
             )
             self._chains[issuer.id] = found
         return self._chains[issuer.id]
 
     def live_chains(self, issuer: Issuer, now: datetime) -> list[Chain]:
         return [chain for chain in self.chains(issuer) if chain.is_live(now)]
+
+    def safe_chains(self, now: datetime) -> set[tuple[int, int]]:
+        """The ids of each issuer and root between which every key is quantum-safe."""
+        return {
+            (issuer.id, chain.root.id)
+            for issuer in self.issuers.values()
+            for chain in best_by_root(self.live_chains(issuer, now)).values()
+            if chain.quantum_safe
+        }
 
     def anchors(self) -> list[Link]:
         """The roots' own certificates, revoked ones too."""

@@ -6,8 +6,10 @@ of one issuer through one signer round trip and one commit.
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
+from functools import partial
 
 from cryptography import x509
 from sqlalchemy import Connection
@@ -16,7 +18,9 @@ from hashroot import clock
 from hashroot.authority import records, signing
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.fleet.migration import LatestOf, holder_of
 from hashroot.authority.hierarchy import Hierarchy
+from hashroot.authority.leaf_names import grant_names
 from hashroot.authority.leaf_plan import LeafPlan, plan_leaf
 from hashroot.crypto.base import fingerprints
 from hashroot.errors import ConflictError, HashrootError, RefusedError
@@ -27,7 +31,7 @@ from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.csr import Csr, read_csr
 from hashroot.pkix.lint import LintedCertificate
 from hashroot.pkix.names import name_text
-from hashroot.store import audit, certificates, idempotency, leases
+from hashroot.store import audit, certificates, fleet, idempotency, leases
 
 Outcome = CertificateInfo | HashrootError
 
@@ -60,11 +64,25 @@ class Order:
             ascii(self.request.model_dump(exclude_defaults=True)).encode()
         ).digest()
 
-    def plan(self, hierarchy: Hierarchy, csr: Csr, now: datetime) -> LeafPlan:
+    def plan(self, hierarchy: Hierarchy, csr: Csr, latest_of: LatestOf) -> LeafPlan:
         profile = self.own_profile or hierarchy.profile(self.request.profile)
         if self.proven_names:
             csr = replace(csr, alt_names=self.proven_names)
-        stock = self.proven_names is not None
+        migration = None if self.own_profile else hierarchy.migrations.get(profile.name)
+        if migration and migration.takes(self._holder(csr, profile), latest_of):
+            # Whoever the new chain cannot serve must still be able to renew.
+            with suppress(RefusedError, ConflictError):
+                plan = self._plan(hierarchy, csr, migration.applied_to(profile))
+                return replace(plan, migration_id=migration.row.id)
+        return self._plan(hierarchy, csr, profile)
+
+    def _holder(self, csr: Csr, profile: Profile) -> int:
+        naming = grant_names(csr, profile)
+        names = map(name_text, naming.alt_names)
+        return holder_of(self.actor.name, profile.name, names, naming.subject.rfc4514_string())
+
+    def _plan(self, hierarchy: Hierarchy, csr: Csr, profile: Profile) -> LeafPlan:
+        now, stock = clock.now(), self.proven_names is not None
         plan = plan_leaf(hierarchy, self.actor, self.request, csr, profile, now, stock=stock)
         # ACME checked the CSR too, but a common name can still add a name here.
         if self.proven_names and not set(plan.naming.alt_names) <= set(self.proven_names):
@@ -138,8 +156,12 @@ def complete(authority: Authority, drafts: Sequence[Draft]) -> list[Outcome]:
 
 
 def _draft(authority: Authority, hierarchy: Hierarchy, order: Order) -> Draft | HashrootError:
+    def latest_of(holder: int) -> fleet.Held | None:
+        with authority.database.read() as connection:
+            return fleet.latest_of(connection, holder)
+
     try:
-        plan = order.plan(hierarchy, read_csr(order.request.csr), clock.now())
+        plan = order.plan(hierarchy, read_csr(order.request.csr), latest_of)
         linted = LintedCertificate(plan.template(authority.locations(plan.issuer, leaf=True)))
     except HashrootError as error:
         return error
@@ -215,11 +237,12 @@ def _second_thoughts(
         return records.compromised_key()
     before = draft.plan
     try:
-        after = draft.order.plan(hierarchy, before.csr, clock.now())
+        after = draft.order.plan(hierarchy, before.csr, partial(fleet.latest_of, connection))
     except HashrootError as error:
         return error
     same = (after.issuer.id, after.chain.root.id) == (before.issuer.id, before.chain.root.id)
-    if same and after.profile == before.profile and after.not_after >= before.not_after:
+    same &= (after.profile, after.migration_id) == (before.profile, before.migration_id)
+    if same and after.not_after >= before.not_after:
         return None
     return ConflictError(
         "hierarchy_changed",
@@ -238,6 +261,7 @@ def _store(
             draft.plan.issuer.id,
             root_id=draft.plan.chain.root.id,
             profile=draft.plan.profile.name,
+            migration_id=draft.plan.migration_id,
         )
         for draft, certificate in signed.items()
     ]

@@ -73,8 +73,9 @@ def _describe(
     links = hierarchy.links(issuer)
     shown = [chain.links[0] for chain in chains.values()] or links
     use = key_use(state, now) if state else None
-    warnings = _expiry_warnings(chains, now)
-    if state and issuer.status == IssuerStatus.ACTIVE:
+    successor = hierarchy.by_id.get(issuer.successor_id or 0)
+    warnings = [] if successor else _expiry_warnings(chains, now)
+    if state and issuer.status == IssuerStatus.ACTIVE and not successor:
         warnings += filter(None, [capacity_warning(settings, issuer, state)])
     if chains and crl and crl.next_update < now:
         warnings.append(f"its CRL expired at {clock.format_time(crl.next_update)}")
@@ -92,6 +93,8 @@ def _describe(
         certificates=[describe_link(link, now) for link in links],
         state=use,
         crl=crl,
+        successor=successor.name if successor else None,
+        crl_until=issuer.crl_until,
         warnings=warnings,
     )
 
@@ -103,6 +106,8 @@ def _status(
         return IssuerStatus(issuer.status)
     if use and use.frozen_reason:
         return IssuerStatus.FROZEN
+    if issuer.successor_id:
+        return IssuerStatus.RETIRED
     if not live:
         cut = (any(link.revoked for link in chain.links) for chain in hierarchy.chains(issuer))
         return IssuerStatus.REVOKED if all(cut) else IssuerStatus.EXPIRED
@@ -114,7 +119,11 @@ def _status(
 def _expiry_warnings(chains: dict[str, Chain], now: datetime) -> list[str]:
     return [
         f"the chain to {root} expires at {clock.format_time(chain.not_after)}; "
-        "certificates on it are cut to that time"
+        f"certificates on it are cut to that time, so rotate {_first_to_expire(chain).name}"
         for root, chain in chains.items()
-        if chain.not_after - now < _EXPIRY_NOTICE
+        if chain.not_after - now < _EXPIRY_NOTICE and not chain.root.successor_id
     ]
+
+
+def _first_to_expire(chain: Chain) -> Issuer:
+    return min(reversed(chain.links), key=lambda link: link.row.not_after).issuer

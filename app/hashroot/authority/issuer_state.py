@@ -53,6 +53,6 @@ def capacity_warning(settings: Settings, issuer: Issuer, state: ledger.KeyState)
     if acknowledged is not None and (remaining > acknowledged // 2 or not acknowledged):
         return None
     return (
-        f"the key of {issuer.name} can sign only {left} more certificates; make its successor, "
-        f"then run `hashroot key acknowledge {issuer.name}`"
+        f"the key of {issuer.name} can sign only {left} more certificates; "
+        f"run `hashroot issuer rotate {issuer.name}`, or `hashroot key acknowledge {issuer.name}`"
     )

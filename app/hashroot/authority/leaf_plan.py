@@ -1,7 +1,7 @@
 """Deciding whether a CSR gets a certificate, from whom, and what it will say."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from cryptography import x509
@@ -22,6 +22,9 @@ from hashroot.pkix.csr import Csr
 from hashroot.pkix.extensions import RawExtension
 from hashroot.pkix.template import Locations, Template, key_usage
 
+# With less than this left, a rotated root gives way to its successor.
+_HANDOVER = timedelta(days=7)
+
 
 @dataclass(frozen=True)
 class LeafPlan:
@@ -33,6 +36,7 @@ class LeafPlan:
     not_before: datetime
     not_after: datetime
     warnings: list[str]
+    migration_id: int | None = None
 
     def template(self, locations: Locations) -> Template:
         key, profile = self.csr.public_key, self.profile
@@ -78,21 +82,22 @@ def plan_leaf(
         _require_key_allowed(hierarchy, key, profile)
     naming = grant_names(csr, profile)
     _require_in_scope(actor, profile, naming)
-    route = _route(actor, request, profile, algorithm)
+    route = _route(hierarchy, actor, request, profile, algorithm)
     if request.issuer is None and route.issuer not in hierarchy.issuers:
         raise RefusedError(
             "no_default_issuer",
             f"the profile {profile.name} sends {algorithm.name} keys to {route.issuer}, which this "
             "CA does not have; name an issuer, or change the profile's defaults",
         )
-    issuer = hierarchy.issuer(route.issuer)
+    issuer = hierarchy.current(route.issuer)
     if issuer.is_root:
         raise RefusedError(
             "issuer_is_root",
             f"{issuer.name} is a root, and roots sign no leaves; name an intermediate",
         )
     require_active(issuer)
-    chains = _chains_to(hierarchy, issuer, route.root, now)
+    validity = clock.parse_duration(request.validity or profile.validity)
+    chains = _chains_to(hierarchy, issuer, route.root, now, now + min(validity, _HANDOVER))
     if stock:
         chains.sort(key=partial(_awkwardness, algorithm))
     if chains[0].objection(naming.subject, naming.alt_names):
@@ -100,7 +105,6 @@ def plan_leaf(
         naming = naming.without_address_in_subject()
     chain = _first_permitting(chains, naming)
 
-    validity = clock.parse_duration(request.validity or profile.validity)
     if validity > clock.parse_duration(profile.longest_validity):
         raise RefusedError(
             "validity_too_long",
@@ -113,6 +117,8 @@ def plan_leaf(
             f"the validity was cut to {clock.format_time(chain.not_after)}, "
             f"when the chain to {chain.root.name} expires"
         )
+    if request.issuer not in (None, issuer.name):
+        warnings.append(f"{request.issuer} is retired, so its successor {issuer.name} signed")
     if algorithm.hash_based and profile.is_for_tls:
         warnings.append(f"TLS libraries cannot use a leaf with a {algorithm.name} key")
     not_after = min(wanted, chain.not_after)
@@ -166,9 +172,18 @@ def _require_key_allowed(hierarchy: Hierarchy, key: PublicKey, profile: Profile)
         raise RefusedError("key_not_allowed", f"this is the key of the issuer {issuer.name}")
 
 
-def _route(actor: Actor, request: CertificateRequest, profile: Profile, key: Algorithm) -> Route:
+def _route(
+    hierarchy: Hierarchy,
+    actor: Actor,
+    request: CertificateRequest,
+    profile: Profile,
+    key: Algorithm,
+) -> Route:
+    def current(name: str) -> str:
+        return hierarchy.current(name).name if name in hierarchy.issuers else name
+
     default = profile.defaults.get(key.family)
-    if default and request.issuer in (None, default.issuer):
+    if default and current(request.issuer or default.issuer) == current(default.issuer):
         return Route(issuer=default.issuer, root=request.root or default.root)
     if request.issuer is None or not (default or actor.is_admin):
         unusable = key.hash_based and profile.is_for_tls
@@ -179,7 +194,7 @@ def _route(actor: Actor, request: CertificateRequest, profile: Profile, key: Alg
             "An admin may name an issuer",
         )
     allowed = {*profile.issuers, *(route.issuer for route in profile.defaults.values())}
-    if not actor.is_admin and request.issuer not in allowed:
+    if not actor.is_admin and current(request.issuer) not in map(current, allowed):
         raise RefusedError(
             "issuer_not_allowed", f"the profile {profile.name} does not allow {request.issuer}"
         )
@@ -187,17 +202,18 @@ def _route(actor: Actor, request: CertificateRequest, profile: Profile, key: Alg
 
 
 def _chains_to(
-    hierarchy: Hierarchy, issuer: Issuer, root: str | None, now: datetime
+    hierarchy: Hierarchy, issuer: Issuer, root: str | None, now: datetime, handover: datetime
 ) -> list[Chain]:
-    chains = live_chains(hierarchy, issuer, now)
+    live = chains = live_chains(hierarchy, issuer, now)
     if root is not None:
-        roots = ", ".join(best_by_root(chains))
-        chains = [chain for chain in chains if chain.root.name == root]
+        wanted = hierarchy.lineage(root) if root in hierarchy.issuers else set()
+        chains = [chain for chain in live if chain.root.id in wanted]
         if not chains:
+            roots = ", ".join(best_by_root(live))
             raise RefusedError(
                 "no_such_chain", f"{issuer.name} has no live chain to {root}; it has {roots}"
             )
-    return chains
+    return sorted(chains, key=lambda c: bool(c.root.successor_id) and c.not_after < handover)
 
 
 def _first_permitting(chains: list[Chain], naming: Naming) -> Chain:

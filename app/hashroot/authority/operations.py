@@ -21,11 +21,13 @@ from hashroot.authority import (
     profiles,
     records,
     revocation,
+    rotation,
     trust,
 )
 from hashroot.authority.access import Actor, Permission
 from hashroot.authority.acme import accounts, bindings, renewal
 from hashroot.authority.context import Authority
+from hashroot.authority.fleet import progress, steps
 from hashroot.authority.people import approvals, tokens, users
 from hashroot.errors import ForbiddenError
 from hashroot.models.access import (
@@ -55,11 +57,21 @@ from hashroot.models.certificates import (
     CertificateSummary,
 )
 from hashroot.models.common import MAX_PAGE, Named, Page
+from hashroot.models.fleet import (
+    FinishRequest,
+    MigrationInfo,
+    MigrationRequest,
+    MigrationSummary,
+    Pace,
+    WidenRequest,
+)
 from hashroot.models.issuers import (
     CaCertificateInfo,
     CrossCertificateRequest,
     IssuerInfo,
     IssuerRequest,
+    Rotation,
+    RotationRequest,
 )
 from hashroot.models.jobs import JobInfo
 from hashroot.models.keys import (
@@ -95,6 +107,11 @@ class Operations:
         if self._is_root(request.parent):
             self._second_person("issuer.cross_certify", name, request)
         return issuers.cross_certify(self.authority, self.actor, name, request)
+
+    def rotate_issuer(self, name: str, request: RotationRequest) -> Rotation:
+        name = self.authority.hierarchy().issuer(name).name
+        self._second_person("issuer.rotate", name, request)
+        return rotation.rotate(self.authority, self.actor, name, request)
 
     def issuer(self, name: str) -> IssuerInfo:
         return issuer_info.describe(self.authority, name)
@@ -189,6 +206,35 @@ class Operations:
 
     def renew_early(self, request: EarlyRenewalRequest) -> EarlyRenewal:
         return renewal.pull_forward(self.authority, self.actor, request)
+
+    def migrations(self) -> Page[MigrationSummary]:
+        return progress.list_migrations(self.authority)
+
+    def migration(
+        self, profile: str, limit: int = progress.STUCK_PAGE, cursor: str | None = None
+    ) -> MigrationInfo:
+        return progress.of_profile(self.authority, profile, limit, cursor)
+
+    def preview_migration(self, request: MigrationRequest) -> MigrationInfo:
+        return steps.preview(self.authority, self.actor, request)
+
+    def start_migration(self, request: MigrationRequest) -> MigrationInfo:
+        return steps.start(self.authority, self.actor, request)
+
+    def widen_migration(self, profile: str, request: WidenRequest) -> MigrationInfo:
+        return steps.widen(self.authority, self.actor, profile, request)
+
+    def pause_migration(self, profile: str) -> MigrationInfo:
+        return steps.pause(self.authority, self.actor, profile)
+
+    def resume_migration(self, profile: str, request: Pace) -> MigrationInfo:
+        return steps.resume(self.authority, self.actor, profile, request)
+
+    def roll_back_migration(self, profile: str, request: Pace) -> MigrationInfo:
+        return steps.roll_back(self.authority, self.actor, profile, request)
+
+    def finish_migration(self, profile: str, request: FinishRequest) -> MigrationInfo:
+        return steps.finish(self.authority, self.actor, profile, request)
 
     def profiles(self) -> Page[Profile]:
         return Page(items=list(self.authority.hierarchy().profiles.values()), next_cursor=None)

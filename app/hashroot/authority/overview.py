@@ -1,12 +1,12 @@
 """The CA at a glance: what needs attention, and how far the move to post-quantum has come."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from hashroot import clock
 from hashroot.authority import health, issuer_info
 from hashroot.authority.context import Authority
-from hashroot.authority.hierarchy import Hierarchy, Issuer, best_by_root
+from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.crypto.base import Family
 from hashroot.errors import UnavailableError
 from hashroot.models.issuers import IssuerInfo, IssuerStatus
@@ -34,7 +34,7 @@ def overview(authority: Authority) -> Overview:
         expiring = statistics.expiring(connection, now, now + EXPIRING)
         waiting = [a for a in approvals.open_ones(connection, now) if a.status == approvals.PENDING]
     days = [(first + timedelta(days=offset)).date() for offset in range(_DAYS)]
-    safe = _safe_chains(hierarchy, now)
+    safe = hierarchy.safe_chains(now)
     return Overview(
         concerns=sorted(_concerns(authority, hierarchy), key=lambda each: each.severity),
         issued_by_day={day: issued.get(day, 0) for day in days},
@@ -46,15 +46,6 @@ def overview(authority: Authority) -> Overview:
         pending_approvals=len(waiting),
         edges=edges(hierarchy),
     )
-
-
-def _safe_chains(hierarchy: Hierarchy, now: datetime) -> set[tuple[int, int]]:
-    return {
-        (issuer.id, chain.root.id)
-        for issuer in hierarchy.issuers.values()
-        for chain in best_by_root(hierarchy.live_chains(issuer, now)).values()
-        if chain.quantum_safe
-    }
 
 
 def edges(hierarchy: Hierarchy) -> list[Edge]:

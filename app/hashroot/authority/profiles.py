@@ -24,7 +24,10 @@ def put_profile(authority: Authority, actor: Actor, profile: Profile) -> Profile
 def delete_profile(authority: Authority, actor: Actor, name: str) -> None:
     """Deleting a changed built-in profile brings back the original."""
     with authority.database.write() as connection:
-        name = changing_hierarchy(connection).profile(name).name
+        hierarchy = changing_hierarchy(connection)
+        name = hierarchy.profile(name).name
+        if name in hierarchy.migrations:
+            raise ConflictError("migration_open", f"finish the migration of {name} first")
         if not issuers.delete_profile(connection, name):
             assert name in BUILTIN_PROFILES
             raise ConflictError("builtin_profile", f"{name} is built in; it can only be replaced")

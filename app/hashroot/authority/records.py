@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from hashroot import clock
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.fleet.migration import holder_of
 from hashroot.authority.hierarchy import Hierarchy, best_by_root
 from hashroot.errors import BadInputError, NotFoundError, RefusedError
 from hashroot.models.certificates import (
@@ -34,15 +35,18 @@ def row_for(
     subject_issuer_id: int | None = None,
     root_id: int | None = None,
     profile: str | None = None,
+    migration_id: int | None = None,
 ) -> CertificateRow:
+    subject = certificate.subject.rfc4514_string()
+    texts = [names.name_text(name) for name in certificate.alt_names]
     return CertificateRow(
         serial=certificate.serial,
         issuer_id=issuer_id,
         subject_issuer_id=subject_issuer_id,
         root_id=root_id,
         profile=profile,
-        subject=certificate.subject.rfc4514_string(),
-        names=[names.name_text(name) for name in certificate.alt_names],
+        subject=subject,
+        names=texts,
         key_algorithm=certificate.public_key.algorithm.name,
         key_is_quantum_safe=any(key.algorithm.quantum_safe for key in certificate.keys),
         key_fingerprint=certificate.public_key.fingerprints[0],
@@ -50,6 +54,8 @@ def row_for(
         not_after=certificate.not_after,
         requested_by=actor.name,
         der=certificate.der,
+        holder=holder_of(actor.name, profile, texts, subject) if profile else None,
+        migration_id=migration_id,
     )
 
 

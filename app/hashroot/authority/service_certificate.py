@@ -63,8 +63,8 @@ def ensure(authority: Authority, host: str | None = None) -> None:
 def _classical_chain(hierarchy: Hierarchy, issuer_name: str | None) -> Chain:
     """Python's TLS, and most clients', verifies only classical signatures."""
     now = clock.now()
-    for issuer in [hierarchy.issuer(issuer_name)] if issuer_name else hierarchy.issuers.values():
-        if issuer.is_root or issuer.status != IssuerStatus.ACTIVE:
+    for issuer in [hierarchy.current(issuer_name)] if issuer_name else hierarchy.issuers.values():
+        if issuer.is_root or issuer.successor_id or issuer.status != IssuerStatus.ACTIVE:
             continue
         for chain in hierarchy.live_chains(issuer, now):
             if not any(link.certificate.public_key.algorithm.quantum_safe for link in chain.links):

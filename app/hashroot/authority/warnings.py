@@ -51,7 +51,8 @@ def _standing(authority: Authority) -> Iterator[Notice]:
     for issuer in hierarchy.issuers.values():
         if issuer.status == IssuerStatus.DESTROYED:
             continue
-        yield from _of_chains(hierarchy, issuer, now)
+        if not issuer.successor_id:
+            yield from _of_chains(hierarchy, issuer, now)
         if not hierarchy.live_chains(issuer, now):
             continue
         if state := issuer.state(states):
@@ -61,11 +62,11 @@ def _standing(authority: Authority) -> Iterator[Notice]:
 
 
 def _of_chains(hierarchy: Hierarchy, issuer: Issuer, now: datetime) -> Iterator[Notice]:
-    # An expired chain stays a warning until it is renewed or revoked, or the key destroyed.
+    # An expired chain stays a warning until it is renewed, rotated, revoked or destroyed.
     ends = {
         chain.root.name: chain.not_after
         for chain in sorted(hierarchy.chains(issuer), key=lambda chain: chain.not_after)
-        if not any(link.revoked for link in chain.links)
+        if not any(link.revoked or link.issuer.successor_id for link in chain.links)
     }
     for root, end in ends.items():
         days = next((days for days in _NOTICE_DAYS if end - now < timedelta(days)), None)
@@ -81,7 +82,8 @@ def _of_key(
     if state.frozen_reason:
         detail = f"the key of {issuer.name} is frozen: {state.frozen_reason}"
         yield Notice("key_frozen", issuer.name, "frozen", detail)
-    if warning := issuer_state.capacity_warning(settings, issuer, state):
+    warning = issuer_state.capacity_warning(settings, issuer, state)
+    if warning and not issuer.successor_id:
         use = issuer_state.key_use(state, now)
         left = max(use.remaining - use.crl_reserve, 0)
         level = f"under {2 ** left.bit_length()}" if left else "exhausted"

@@ -42,6 +42,9 @@ def enroll(
         list[str] | None, typer.Option(help="A contact for a new account. Repeatable.")
     ] = None,
     key_algorithm: Annotated[str, typer.Option(help="Any stateless one.")] = "ML-DSA-65",
+    pin_key_algorithm: Annotated[
+        bool, typer.Option("--pin-key-algorithm", help="Keep it even if the CA asks for another.")
+    ] = False,
     profile: Annotated[str | None, typer.Option(help="By default the CA chooses.")] = None,
     root: Annotated[
         str | None, typer.Option(help="Prefer the chain to the root of this name or common name.")
@@ -80,6 +83,7 @@ def enroll(
         server=_directory_url(server),
         names=_canonical(names),
         key_algorithm=obtaining.key_algorithm(key_algorithm).name,
+        pin_key_algorithm=pin_key_algorithm,
         profile=profile,
         root=root,
         trust=trust.absolute() if trust else None,

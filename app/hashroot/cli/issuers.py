@@ -114,6 +114,46 @@ def cross_certify(
         output.raw(made.certificate)
 
 
+@app.command()
+def rotate(
+    name: str,
+    successor: Annotated[str, typer.Option(help="The new issuer's name. Made unless it exists.")],
+    algorithm: Annotated[str | None, typer.Option(help="Another of the same family.")] = None,
+    subject: Subject = None,
+    validity: Validity = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if the successor misses some root.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Hand an issuer's work to a new key. Its certificates and its CRL stay good."""
+    from hashroot.models.issuers import RotationRequest
+
+    request = inputs.build(
+        RotationRequest,
+        successor=successor,
+        algorithm=algorithm,
+        subject=subject,
+        validity=validity,
+        force=force,
+    )
+    with connect() as ca:
+        done = ca.rotate_issuer(name, request)
+    output.warn(*done.warnings)
+    if json:
+        output.as_json(done)
+        return
+    output.fields(
+        {
+            "Retired": done.retired.name,
+            "Signs CRLs until": done.retired.crl_until,
+            "Successor": done.successor.name,
+            "Roots": done.successor.roots,
+            "Certified again": done.recertified,
+        }
+    )
+
+
 def _algorithms(issuer: "IssuerInfo") -> str:
     return " + ".join(filter(None, (issuer.algorithm, issuer.alt_algorithm)))
 
@@ -130,6 +170,8 @@ def print_issuer(issuer: "IssuerInfo", *, json: bool) -> None:
         "Status": issuer.status,
         "Roots": issuer.roots,
     }
+    if issuer.successor:
+        values |= {"Successor": issuer.successor, "Signs CRLs until": issuer.crl_until}
     if state := issuer.state:
         values["Signatures"] = f"{state.used} of {state.capacity} used, {state.available} available"
     if crl := issuer.crl:

@@ -13,7 +13,11 @@ def connect(
     url: str, ca_file: Path | None, timeout: httpx.Timeout, headers: Mapping[str, str]
 ) -> httpx.Client:
     try:
-        trust = ssl.create_default_context(cafile=ca_file)
+        if ca_file is None and url.lower().startswith("http:"):
+            # Reading the system's roots takes longer than most requests. This trusts nobody.
+            trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        else:
+            trust = ssl.create_default_context(cafile=ca_file)
         return httpx.Client(base_url=url, headers=headers, verify=trust, timeout=timeout)
     except OSError as error:
         raise BadInputError("bad_setting", f"cannot use {ca_file}: {error.strerror}") from None

@@ -38,11 +38,21 @@ from hashroot.models.certificates import (
     CertificateSummary,
 )
 from hashroot.models.common import ERROR_STATUSES, MAX_PAGE, Page, Problem
+from hashroot.models.fleet import (
+    FinishRequest,
+    MigrationInfo,
+    MigrationRequest,
+    MigrationSummary,
+    Pace,
+    WidenRequest,
+)
 from hashroot.models.issuers import (
     CaCertificateInfo,
     CrossCertificateRequest,
     IssuerInfo,
     IssuerRequest,
+    Rotation,
+    RotationRequest,
 )
 from hashroot.models.keys import (
     AuditRequest,
@@ -53,6 +63,7 @@ from hashroot.models.keys import (
     RecoveryResult,
 )
 from hashroot.models.overview import LedgerEntry, Overview, Preview
+from hashroot.models.planning import Plan, PlanRequest, Ranking, RankRequest
 from hashroot.models.profiles import Profile
 from hashroot.models.revocation import (
     CrlInfo,
@@ -99,6 +110,9 @@ class Client:
             CaCertificateInfo, "POST", _path("issuers", name, "certificates"), request
         )
 
+    def rotate_issuer(self, name: str, request: RotationRequest) -> Rotation:
+        return self._call(Rotation, "POST", _path("issuers", name, "rotate"), request)
+
     def issuer(self, name: str) -> IssuerInfo:
         return self._call(IssuerInfo, "GET", _path("issuers", name))
 
@@ -121,6 +135,12 @@ class Client:
     def verify_batch(self, requests: Iterable[VerifyRequest]) -> VerifyBatchResults:
         batch = _Batch(requests=list(requests))
         return self._call(VerifyBatchResults, "POST", _path("verify", "batch"), batch)
+
+    def plan(self, request: PlanRequest) -> Plan:
+        return self._call(Plan, "POST", _path("plan"), request)
+
+    def rank(self, request: RankRequest) -> Ranking:
+        return self._call(Ranking, "POST", _path("plan", "ranking"), request)
 
     def certificate(self, serial: str, root: str | None = None) -> CertificateInfo:
         return self._call(CertificateInfo, "GET", _path("certificates", serial), root=root)
@@ -177,6 +197,36 @@ class Client:
 
     def renew_early(self, request: EarlyRenewalRequest) -> EarlyRenewal:
         return self._call(EarlyRenewal, "POST", _path("acme", "renewals"), request)
+
+    def migrations(self) -> Page[MigrationSummary]:
+        return self._call(Page[MigrationSummary], "GET", _path("migrations"))
+
+    def migration(
+        self, profile: str, limit: int | None = None, cursor: str | None = None
+    ) -> MigrationInfo:
+        path = _path("migrations", profile)
+        return self._call(MigrationInfo, "GET", path, limit=limit, cursor=cursor)
+
+    def preview_migration(self, request: MigrationRequest) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations", "preview"), request)
+
+    def start_migration(self, request: MigrationRequest) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations"), request)
+
+    def widen_migration(self, profile: str, request: WidenRequest) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations", profile, "widen"), request)
+
+    def pause_migration(self, profile: str) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations", profile, "pause"))
+
+    def resume_migration(self, profile: str, request: Pace) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations", profile, "resume"), request)
+
+    def roll_back_migration(self, profile: str, request: Pace) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations", profile, "rollback"), request)
+
+    def finish_migration(self, profile: str, request: FinishRequest) -> MigrationInfo:
+        return self._call(MigrationInfo, "POST", _path("migrations", profile, "finish"), request)
 
     def profiles(self) -> Page[Profile]:
         return self._call(Page[Profile], "GET", _path("profiles"))

@@ -12,14 +12,16 @@ from hashroot.console.pages import (
     acme,
     audit,
     certificates,
+    fleet,
     issuers,
     overview,
     people,
+    planning,
     profiles,
 )
 from hashroot.console.routing import serve
 
-_PARTS = (overview, account, issuers, certificates, profiles, acme, people, audit)
+_PARTS = (overview, account, issuers, certificates, profiles, acme, fleet, people, audit, planning)
 PAGES = [page for part in _PARTS for page in part.pages]
 
 

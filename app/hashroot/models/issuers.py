@@ -12,6 +12,7 @@ class IssuerStatus(StrEnum):
     ACTIVE = "active"
     FROZEN = "frozen"
     EXHAUSTED = "exhausted"
+    RETIRED = "retired"
     EXPIRED = "expired"
     REVOKED = "revoked"
     PENDING = "pending"
@@ -45,6 +46,14 @@ class IssuerRequest(IssuerDefinition, frozen=True):
 
 class CrossCertificateRequest(Terms, frozen=True):
     parent: Name
+
+
+class RotationRequest(Request, frozen=True):
+    successor: Name = Field(description="Made unless it exists.")
+    algorithm: Line | None = Field(default=None, description="Of the same family as the old key.")
+    subject: Line | None = None
+    validity: Duration | None = Field(default=None, description="By default, as long as before.")
+    force: bool = Field(default=False, description="Even if the successor misses some root.")
 
 
 class KeyUse(BaseModel):
@@ -84,4 +93,13 @@ class IssuerInfo(BaseModel):
     certificates: list[CaCertificateInfo]
     state: KeyUse | None = Field(description="For a stateful key.")
     crl: CrlInfo | None
+    successor: str | None
+    crl_until: Time | None = Field(description="When a retired key's last certificate expires.")
+    warnings: list[str]
+
+
+class Rotation(BaseModel):
+    retired: IssuerInfo
+    successor: IssuerInfo
+    recertified: list[str] = Field(description="The CAs below, now under the successor too.")
     warnings: list[str]

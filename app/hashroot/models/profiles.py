@@ -63,6 +63,14 @@ def _subject_field(text: str) -> str:
     raise ValueError(f"must be one of {', '.join(SUBJECT_FIELDS)}")
 
 
+def _leaf_key_algorithm(text: str) -> str:
+    algorithm = algorithms.for_signing(text)
+    if algorithm.stateful:
+        raise ValueError(f"a client cannot be asked to keep a stateful {algorithm.name} key")
+    return algorithm.name
+
+
+LeafKeyAlgorithm = Annotated[str, Field(examples=["ML-DSA-65"]), checked(_leaf_key_algorithm)]
 Subtree = Annotated[str, checked(lambda text: names.subtree_text(names.parse_subtree(text)))]
 Subject = Annotated[str, checked(lambda text: names.parse_subject(text).rfc4514_string())]
 
@@ -103,6 +111,9 @@ class Profile(Request, frozen=True):
         min_length=1,
         description="Algorithms or whole families.",
     )
+    preferred_key_algorithm: LeafKeyAlgorithm | None = Field(
+        default=None, description="What `hashroot renew` is asked to use for its next key."
+    )
     issuers: list[Name] = Field(
         default=[], description="Besides the defaults, the issuers that a non-admin may name."
     )
@@ -123,12 +134,18 @@ class Profile(Request, frozen=True):
             raise ValueError("ACME proves no subject fields, so copy_subject_fields must be empty")
         if self.free_common_name and self.permitted_names:
             raise ValueError("free_common_name would bypass permitted_names")
+        if self.preferred_key_algorithm and not self.takes(self.preferred_key_algorithm):
+            raise ValueError("preferred_key_algorithm is not among key_algorithms")
         fixed = (
             {field.oid for field in names.parse_subject(self.subject)} if self.subject else set()
         )
         if fixed & {NameOID.COMMON_NAME, *map(SUBJECT_FIELDS.get, self.copy_subject_fields)}:
             raise ValueError("subject may hold neither CN nor a field in copy_subject_fields")
         return self
+
+    def takes(self, key_algorithm: str) -> bool:
+        family = algorithms.by_name(key_algorithm).family
+        return key_algorithm in self.key_algorithms or family in self.key_algorithms
 
     @property
     def is_for_tls(self) -> bool:

@@ -29,6 +29,8 @@ class CertificateRow:
     not_after: datetime
     requested_by: str
     der: bytes
+    holder: int | None = None
+    migration_id: int | None = None
     revoked_at: datetime | None = None
     reason: str | None = None
 
@@ -102,6 +104,16 @@ def banned(connection: Connection, fingerprints: Collection[bytes]) -> set[bytes
 
 def count(connection: Connection) -> int:
     return connection.scalars(select(func.count()).select_from(certificates)).one()
+
+
+def last_id(connection: Connection) -> int:
+    return connection.scalar(select(func.max(certificates.c.id))) or 0
+
+
+def last_expiry(connection: Connection, issuer_id: int) -> datetime | None:
+    latest = select(func.max(certificates.c.not_after))
+    found: datetime | None = connection.scalar(latest.where(certificates.c.issuer_id == issuer_id))
+    return found
 
 
 def signed_by(connection: Connection, issuer_id: int) -> Iterator[bytes]:

@@ -26,6 +26,8 @@ class IssuerRow:
     alt_key_id: str | None = None
     responder_key_id: str | None = None
     responder_serial: str | None = None
+    successor_id: int | None = None
+    crl_until: datetime | None = None
     path_length: int | None
     permitted_names: list[str]
     excluded_names: list[str]

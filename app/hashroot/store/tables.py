@@ -93,6 +93,9 @@ issuers = Table(
     # Its delegated OCSP responder.
     Column("responder_key_id", Text),
     Column("responder_serial", Text),
+    # Set by a rotation: who issues now, and when the last certificate of this key expires.
+    Column("successor_id", Integer),
+    Column("crl_until", UtcTime),
     Column("path_length", Integer),
     _required("permitted_names", JSON),
     _required("excluded_names", JSON),
@@ -119,8 +122,32 @@ certificates = Table(
     Column("not_after", UtcTime, nullable=False, index=True),
     _required("requested_by", Text),
     _required("der", LargeBinary),
+    # Set for a leaf, and the same in its renewals.
+    Column("holder", BigInteger),
+    # The fleet migration that chose its route.
+    Column("migration_id", Integer),
     UniqueConstraint("serial", "issuer_id"),
     Index(None, "issuer_id", "id"),
+    Index(None, "holder", "id"),
+)
+
+fleet_migrations = Table(
+    "fleet_migrations",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("profile", Text),
+    _required("phase", Text),
+    _required("source", Text),
+    Column("issuer", Text),
+    Column("root", Text),
+    Column("key_algorithm", Text),
+    _required("routes", JSON),
+    _required("waves", JSON),
+    _required("started_by", Text),
+    _required("started_at", UtcTime),
+    Column("ended_at", UtcTime),
+    # The counts as they stood at the end.
+    Column("outcome", JSON(none_as_null=True)),
 )
 
 certificate_names = Table(

@@ -11,6 +11,8 @@ from hashroot.models.issuers import (
     CrossCertificateRequest,
     IssuerInfo,
     IssuerRequest,
+    Rotation,
+    RotationRequest,
 )
 from hashroot.models.jobs import JobInfo
 from hashroot.models.revocation import (
@@ -71,6 +73,12 @@ def show_issuer(name: str, caller: Caller) -> IssuerInfo:
 def cross_certify(name: str, body: CrossCertificateRequest, caller: Caller) -> CaCertificateInfo:
     """Certify an issuer under another parent, or again under the same one."""
     return caller.cross_certify(name, body)
+
+
+@routes.post("/{name}/rotate")
+def rotate_issuer(name: str, body: RotationRequest, caller: Caller) -> Rotation:
+    """Make and certify a successor, and hand it all new issuance. Safe to repeat."""
+    return caller.rotate_issuer(name, body)
 
 
 @routes.post("/{name}/revocations")

@@ -22,6 +22,7 @@ from hashroot.pkix import names
 from hashroot.store import acme_accounts, audit, certificates
 from hashroot.store.acme_accounts import Account
 from hashroot.store.acme_orders import Status
+from hashroot.store.fleet import ACME_ACTOR
 
 _MOST_CONTACTS = 10
 
@@ -35,7 +36,7 @@ class Client:
 
     @property
     def actor(self) -> Actor:
-        return Actor(f"acme:{self.account.id}", self.address, role=Role.REQUESTER)
+        return Actor(ACME_ACTOR + self.account.id, self.address, role=Role.REQUESTER)
 
 
 @dataclass(frozen=True)

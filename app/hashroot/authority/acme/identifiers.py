@@ -84,12 +84,15 @@ def _require_a_chain(
     hierarchy: Hierarchy, profile: Profile, wanted: list[x509.GeneralName]
 ) -> None:
     """The key is not known yet, so any of the profile's issuers will do."""
+    routes = set(profile.defaults.values())
+    if migration := hierarchy.migrations.get(profile.name):
+        routes |= set(migration.routes.values())
     objections = [
         chain.objection(x509.Name([]), wanted)
-        for route in set(profile.defaults.values())
+        for route in routes
         if route.issuer in hierarchy.issuers
-        for chain in hierarchy.live_chains(hierarchy.issuers[route.issuer], clock.now())
-        if route.root in (None, chain.root.name)
+        for chain in hierarchy.live_chains(hierarchy.current(route.issuer), clock.now())
+        if route.root is None or chain.root.id in hierarchy.lineage(route.root)
     ]
     if not objections:
         raise RefusedError("invalid_profile", f"no issuer of {profile.name} has a live chain")

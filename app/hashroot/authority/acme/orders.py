@@ -27,7 +27,7 @@ from hashroot.store import acme_accounts, acme_orders
 from hashroot.store.acme_accounts import Binding
 from hashroot.store.acme_orders import Authorization, Order, Status
 
-_LIFE = timedelta(days=1)
+LIFE = timedelta(days=1)
 
 
 def _binding(authority: Authority, client: Client) -> Binding | None:
@@ -58,7 +58,7 @@ def create(
         status=Status.READY if trusted else Status.PENDING,
         profile=profile.name,
         replaces=replaces,
-        expires_at=now + _LIFE,
+        expires_at=now + LIFE,
         authorizations=[
             _authorization(order_id, position, name, trusted=trusted)
             for position, name in enumerate(granted)

@@ -15,14 +15,14 @@ from hashroot.crypto import der, jose
 from hashroot.errors import BadInputError, ConflictError, NotFoundError
 from hashroot.models.acme import EarlyRenewal, EarlyRenewalRequest
 from hashroot.pkix.certificate import format_serial
-from hashroot.store import acme_orders, audit, certificates, renewals
+from hashroot.store import acme_orders, audit, certificates, fleet, renewals
 from hashroot.store.acme_orders import Order, Status
 from hashroot.store.certificates import CertificateRow
 from hashroot.store.renewals import Window
 
 # The window surrounds the point where a third of the life is left.
 _OPENS, _CLOSES = 0.62, 0.70
-_SHORTEST_POLL, _LONGEST_POLL = timedelta(minutes=1), timedelta(hours=1)
+_SHORTEST_POLL, LONGEST_POLL = timedelta(minutes=1), timedelta(hours=1)
 _CHUNK = 1000
 _FARTHEST_START = timedelta(days=100 * 365)
 
@@ -56,11 +56,13 @@ def suggest(authority: Authority, name: str) -> tuple[Window, timedelta]:
     with authority.database.read() as connection:
         row = _certificate(connection, hierarchy, name)
         early = renewals.find(connection, row.id)
+        migration = hierarchy.migrations.get(row.profile or "")
+        moving = migration.window(fleet.held(connection, row.id)) if migration else None
     chains = hierarchy.live_chains(hierarchy.by_id[row.issuer_id], now)
-    windows = [each for each in (_usual_window(row), early) if each]
+    windows = [each for each in (_usual_window(row), early, moving) if each]
     if row.revoked_at or not any(chain.root.id == row.root_id for chain in chains):
         windows.append(Window(now - timedelta(hours=2), now - timedelta(hours=1)))
-    poll = min(max((row.not_after - row.not_before) / 50, _SHORTEST_POLL), _LONGEST_POLL)
+    poll = min(max((row.not_after - row.not_before) / 50, _SHORTEST_POLL), LONGEST_POLL)
     return min(windows, key=lambda window: window.ends_at), poll
 
 

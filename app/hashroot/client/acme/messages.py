@@ -60,6 +60,8 @@ class Order(Message, frozen=True):
     authorizations: list[str]
     finalize: str
     certificate: str | None = None
+    key_algorithm: str | None = None
+    """Hashroot's own field: what the profile would like the new key to be."""
     error: Problem | None = None
 
 

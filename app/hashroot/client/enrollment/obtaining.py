@@ -1,5 +1,6 @@
 """Getting an account, and a new key with its chain. No file that a server reads is touched."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -17,6 +18,8 @@ from hashroot.pkix.csr import make_csr
 from hashroot.pkix.names import guess_name
 
 _ACCOUNT_ALGORITHM = "ML-DSA-65"
+
+logger = logging.getLogger(__name__)
 
 
 def key_algorithm(name: str) -> StatelessAlgorithm:
@@ -63,12 +66,25 @@ def obtain(
 ) -> tuple[PrivateKey, list[Certificate]]:
     names = list(map(guess_name, wanted.names))
     trust = read_certificates(wanted.trust.read_bytes()) if wanted.trust else []
-    key = key_algorithm(wanted.key_algorithm).generate()
     replaces = renewal_info.identifier(replaced) if replaced else None
     url, order = orders.place(account, names, wanted.profile, replaces)
+    key = _next_algorithm(wanted, order.key_algorithm).generate()
     orders.prove(account, order, names, _solvers(wanted))
     offered = orders.chains(account, orders.finalize(account, url, order, make_csr(key, names)))
     return key, chains.choose(offered, key.public_key, names, wanted.root, trust)
+
+
+def _next_algorithm(wanted: Enrollment, asked: str | None) -> StatelessAlgorithm:
+    """The CA's wish, unless that would give up the quantum safety that was enrolled for."""
+    own = key_algorithm(wanted.key_algorithm)
+    if asked is None or wanted.pin_key_algorithm:
+        return own
+    try:
+        theirs = key_algorithm(asked)
+    except (BadInputError, RefusedError) as error:
+        logger.warning("keeping %s keys: %s", own.name, error.detail)
+        return own
+    return theirs if theirs.quantum_safe or not own.quantum_safe else own
 
 
 def _solvers(wanted: Enrollment) -> dict[str, solvers.Solver]:

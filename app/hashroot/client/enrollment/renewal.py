@@ -36,6 +36,7 @@ def enroll(
             key, chain = obtaining.obtain(account, wanted, folder.certificate())
             # Only now, so that options which do not work never replace ones that do.
             state = State(enrollment=wanted)
+            state.accept(key.public_key.algorithm.name)
             folder.save(state)
             folder.install(key, chain)
             return _Run(folder, state).finish(Status.ENROLLED)
@@ -81,6 +82,8 @@ class _Run:
             with closing(self._server()) as server:
                 account = obtaining.find_account(server, self._folder)
                 key, chain = obtaining.obtain(account, self._wanted, self._leaf)
+            self._state.accept(key.public_key.algorithm.name)
+            self._folder.save(self._state)
             self._folder.install(key, chain)
         except (HashrootError, OSError) as error:
             self._back_off(failure(error), getattr(error, "retry_at", None))
@@ -121,7 +124,7 @@ class _Run:
         leaf, wanted = self._leaf, self._wanted
         if (
             leaf is None
-            or leaf.public_key.algorithm.name != obtaining.key_algorithm(wanted.key_algorithm).name
+            or not self._state.accepts(leaf.public_key.algorithm.name)
             or set(leaf.alt_names) != set(map(guess_name, wanted.names))
         ):
             return clock.now()

@@ -18,6 +18,7 @@ class Enrollment(Stored):
     server: str
     names: list[str]
     key_algorithm: str
+    pin_key_algorithm: bool = False
     profile: str | None = None
     root: str | None = None
     trust: Path | None = None
@@ -49,5 +50,14 @@ class State(Stored):
     format: int = FORMAT
     enrollment: Enrollment
     schedule: Schedule = Schedule()
+    key_algorithms: list[str] = []
+    """Those that the CA has asked for. A certificate with such a key is not out of place."""
     reloaded: str | None = None
     """The last serial whose reload hook succeeded. While another is live, the hook is owed."""
+
+    def accepts(self, key_algorithm: str) -> bool:
+        return key_algorithm in (self.enrollment.key_algorithm, *self.key_algorithms)
+
+    def accept(self, key_algorithm: str) -> None:
+        if not self.accepts(key_algorithm):
+            self.key_algorithms.append(key_algorithm)

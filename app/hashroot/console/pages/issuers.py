@@ -8,7 +8,7 @@ from hashroot.console.routing import Pages
 from hashroot.console.visit import WHOLE_FORM, FormError, Visit
 from hashroot.crypto.algorithms import ALGORITHMS
 from hashroot.errors import ConflictError
-from hashroot.models.issuers import CrossCertificateRequest, IssuerRequest
+from hashroot.models.issuers import CrossCertificateRequest, IssuerRequest, RotationRequest
 from hashroot.models.keys import FreezeRequest, RecoveryRequest, RecoveryResult
 from hashroot.models.revocation import PublishRequest
 from hashroot.pkix.reader import Kind, read_all, to_pem
@@ -87,6 +87,15 @@ def _back(visit: Visit, notice: str) -> Response:
 def cross_certify(visit: Visit) -> Response:
     visit.ca.cross_certify(visit.part("name"), visit.build(CrossCertificateRequest))
     return _back(visit, "certified")
+
+
+@pages.post(_ISSUER + "/rotate", Permission.ADMINISTER, issuer, successor="successor")
+def rotate(visit: Visit) -> Response:
+    done = visit.ca.rotate_issuer(visit.part("name"), visit.build(RotationRequest))
+    if done.warnings:
+        visit.problems = {WHOLE_FORM: "rotated, but " + "; ".join(done.warnings)}
+        return _issuer(visit)
+    return visit.go(f"/issuers/{done.successor.name}", notice="done")
 
 
 @pages.post(_ISSUER + "/crl", Permission.OPERATE, issuer)

@@ -1,0 +1,108 @@
+"""One migration's rules: whom it takes, where they go, and when they should renew.
+
+Nothing is written for each certificate, so a step takes effect at once in a fleet of any size.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+from pydantic import AwareDatetime, BaseModel
+
+from hashroot.crypto.base import Family
+from hashroot.models.fleet import Phase
+from hashroot.models.profiles import Profile, Route
+from hashroot.store.fleet import Held, MigrationRow
+from hashroot.store.renewals import Window
+
+_COHORTS = 10_000
+_SLOTS = 1000
+# Many clients renew as soon as a window opens, so each gets a short one of its own.
+_WINDOW_SHARE = 0.1
+
+LatestOf = Callable[[int], Held | None]
+
+
+def holder_of(requested_by: str, profile: str, names: Iterable[str], subject: str = "") -> int:
+    """The same for a certificate and its renewals, and evenly spread."""
+    identity = json.dumps([requested_by, profile, sorted(set(names)) or subject])
+    return int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8]) >> 1
+
+
+class Wave(BaseModel, frozen=True):
+    share: float
+    at: AwareDatetime
+    within: timedelta
+    last_id: int
+    """A later certificate was issued under this wave's routes, so renewing it would not help."""
+
+    def selects(self, holder: int) -> bool:
+        return holder % _COHORTS < round(self.share * _COHORTS / 100)
+
+    def window(self, holder: int) -> Window:
+        slot = holder // _COHORTS % _SLOTS / _SLOTS
+        start = self.at + self.within * (1 - _WINDOW_SHARE) * slot
+        return Window(start, start + max(self.within * _WINDOW_SHARE, timedelta(seconds=1)))
+
+
+class Migration:
+    def __init__(self, row: MigrationRow, lineage: Callable[[str], set[int]]) -> None:
+        """`lineage` gives the ids of an issuer and of those that rotation put after it."""
+        self.row = row
+        self.phase = Phase(row.phase)
+        self.routes = {Family(name): Route(**route) for name, route in row.routes.items()}
+        self.waves = [Wave.model_validate(wave) for wave in row.waves]
+        self._source = lineage(row.source)
+        self._issuers = lineage(row.issuer) if row.issuer else None
+        self._roots = lineage(row.root) if row.root else None
+
+    @property
+    def share(self) -> float:
+        return self.waves[-1].share
+
+    def selects(self, holder: int) -> bool:
+        return self.waves[-1].selects(holder)
+
+    def routed(self, held: Held) -> bool:
+        return held.migration_id == self.row.id
+
+    def on_target_chain(self, held: Held) -> bool:
+        right_issuer = self._issuers is None or held.issuer_id in self._issuers
+        return right_issuer and (self._roots is None or held.root_id in self._roots)
+
+    def arrived(self, held: Held) -> bool:
+        return self.on_target_chain(held) and self.row.key_algorithm in (None, held.key_algorithm)
+
+    def at_source(self, held: Held) -> bool:
+        return not self._source.isdisjoint((held.issuer_id, held.root_id)) and not self.arrived(
+            held
+        )
+
+    def takes(self, holder: int, latest_of: LatestOf) -> bool:
+        """Whether this holder's next certificate goes the new way."""
+        if self.phase is Phase.ROLLING_BACK or not self.selects(holder):
+            return False
+        latest = latest_of(holder)
+        if latest and self.routed(latest):
+            return True
+        return self.phase is Phase.RUNNING and (latest is None or self.at_source(latest))
+
+    def applied_to(self, profile: Profile) -> Profile:
+        changes: dict[str, object] = {"defaults": profile.defaults | self.routes}
+        if self.row.key_algorithm and profile.takes(self.row.key_algorithm):
+            changes["preferred_key_algorithm"] = self.row.key_algorithm
+        return profile.model_copy(update=changes)
+
+    def wave_for(self, held: Held) -> Wave | None:
+        """The wave that asks for this certificate to be renewed."""
+        if self.phase is Phase.ROLLING_BACK:
+            return self.waves[-1] if self.routed(held) else None
+        if self.routed(held) or not self.at_source(held):
+            return None
+        wave = next((wave for wave in self.waves if wave.selects(held.holder)), None)
+        return wave if wave and held.id <= wave.last_id else None
+
+    def window(self, held: Held) -> Window | None:
+        wave = None if self.phase is Phase.PAUSED else self.wave_for(held)
+        return wave.window(held.holder) if wave else None

@@ -1,0 +1,135 @@
+"""Migrations of a fleet, and where each of its holders stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, exists, func, insert, select, update
+
+from hashroot.store.acme_orders import Status
+from hashroot.store.tables import (
+    acme_accounts,
+    acme_authorizations,
+    acme_orders,
+    certificates,
+    fleet_migrations,
+    revocations,
+)
+
+ACME_ACTOR = "acme:"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MigrationRow:
+    id: int = 0
+    """Zero until stored."""
+    profile: str
+    phase: str
+    source: str
+    issuer: str | None
+    root: str | None
+    key_algorithm: str | None
+    routes: dict[str, Any]
+    waves: list[dict[str, Any]]
+    started_by: str
+    started_at: datetime
+    ended_at: datetime | None = None
+    outcome: dict[str, Any] | None = None
+
+
+class Held(NamedTuple):
+    """What a migration needs to know of a leaf."""
+
+    id: int
+    holder: int
+    migration_id: int | None
+    issuer_id: int
+    root_id: int
+    key_algorithm: str
+    key_is_quantum_safe: bool
+    serial: str
+    subject: str
+    names: list[str]
+    requested_by: str
+    not_after: datetime
+
+
+class OpenOrder(NamedTuple):
+    account_id: str
+    names: list[str]
+    error: dict[str, str] | None
+
+
+_HELD = [certificates.c[name] for name in Held._fields]
+
+
+def add(connection: Connection, row: MigrationRow) -> None:
+    values = {name: value for name, value in vars(row).items() if name != "id"}
+    connection.execute(insert(fleet_migrations).values(values))
+
+
+def change(connection: Connection, migration_id: int, **values: object) -> None:
+    row = update(fleet_migrations).where(fleet_migrations.c.id == migration_id)
+    connection.execute(row.values(values))
+
+
+def migrations(connection: Connection, *, open_only: bool = False) -> list[MigrationRow]:
+    """Newest first."""
+    query = select(fleet_migrations).order_by(fleet_migrations.c.id.desc())
+    if open_only:
+        query = query.where(fleet_migrations.c.ended_at.is_(None))
+    return [MigrationRow(**row._asdict()) for row in connection.execute(query)]
+
+
+def held(connection: Connection, certificate_id: int) -> Held:
+    return Held(
+        *connection.execute(select(*_HELD).where(certificates.c.id == certificate_id)).one()
+    )
+
+
+def latest_of(connection: Connection, holder: int) -> Held | None:
+    query = select(*_HELD).where(certificates.c.holder == holder)
+    row = connection.execute(query.order_by(certificates.c.id.desc()).limit(1)).first()
+    return Held(*row) if row else None
+
+
+def holders(
+    connection: Connection, profile: str, now: datetime
+) -> Iterator[tuple[Held, str | None]]:
+    """Each holder's newest valid leaf, with its ACME account's status, in the order of holders."""
+    column = certificates.c
+    revoked = exists().where(
+        revocations.c.issuer_id == column.issuer_id, revocations.c.serial == column.serial
+    )
+    account = acme_accounts.c.id == func.substr(column.requested_by, len(ACME_ACTOR) + 1)
+    query = (
+        select(*_HELD, acme_accounts.c.status)
+        .outerjoin(acme_accounts, account & column.requested_by.startswith(ACME_ACTOR))
+        .where(column.profile == profile, column.not_after > now, ~revoked)
+        .order_by(column.holder, column.id)
+    )
+    rows = connection.execute(query.execution_options(yield_per=2000))
+    for _, its_rows in groupby(rows, attrgetter("holder")):
+        *_, newest = its_rows
+        yield Held(*newest[:-1]), newest.status
+
+
+def orders_without_certificate(
+    connection: Connection, profile: str, expiring_after: datetime
+) -> Iterator[OpenOrder]:
+    """Oldest first."""
+    order, part = acme_orders.c, acme_authorizations.c
+    query = (
+        select(order.id, order.account_id, order.error, part.value, part.wildcard)
+        .join(acme_authorizations)
+        .where(order.profile == profile, order.status != Status.VALID)
+        .where(order.expires_at >= expiring_after)
+        .order_by(order.expires_at, order.id)
+    )
+    for _, group in groupby(connection.execute(query), attrgetter("id")):
+        rows = list(group)
+        names = [f"*.{row.value}" if row.wildcard else row.value for row in rows]
+        yield OpenOrder(rows[0].account_id, names, rows[0].error)

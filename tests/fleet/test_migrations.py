@@ -1,0 +1,97 @@
+from datetime import timedelta
+
+import pytest
+
+from hashroot import clock
+from hashroot.authority.fleet.migration import Wave, holder_of
+from tests.fleet.conftest import Profile
+from tests.support.console import signed_in, unique
+
+
+def test_shares_and_windows_are_spread_evenly():
+    holders = [holder_of("acme:a", "server", [f"{n}.example"]) for n in range(20_000)]
+    wave = Wave(share=25, at=clock.now(), within=timedelta(hours=10), last_id=0)
+    windows = [wave.window(holder) for holder in holders if wave.selects(holder)]
+    assert len(windows) == pytest.approx(5000, rel=0.05)
+    assert max(window.ends_at for window in windows) <= wave.at + wave.within
+    hours = [(window.starts_at - wave.at) // timedelta(hours=1) for window in windows]
+    assert [hours.count(hour) for hour in range(9)] == pytest.approx([5000 / 9] * 9, rel=0.15)
+
+
+def test_a_preview_changes_nothing_and_a_finish_changes_the_profile(server_on_each_database):
+    server = server_on_each_database
+    profile = Profile(server)
+    names = [f"{n}.example.test" for n in range(3)]
+    for name in names * 2:
+        profile.issue(name)
+    course = {"profile": profile.name, "source": "classic-root", "target": "xmss-root"}
+    seen = server.post("migrations/preview", 200, **course, share="100%")
+    assert (seen["counts"]["total"], seen["counts"]["obstacles"]) == (3, {"not_acme": 3})
+    assert "stock TLS libraries cannot verify XMSS" in " ".join(seen["warnings"])
+    assert profile.issue(names[0])["root"] == "classic-root"
+
+    profile.start("classic-root", "xmss-root", share=100)
+    first = profile.status(limit=2)["stuck"]
+    rest = profile.status(cursor=first["next_cursor"])["stuck"]
+    assert sorted(each["names"][0] for each in first["items"] + rest["items"]) == names
+    assert profile.issue(names[0])["root"] == "xmss-root"
+    assert "2 are stuck" in profile.step("finish", 409)["detail"]
+    assert server.api.delete(f"/api/v1/profiles/{profile.name}").status_code == 409
+    assert profile.step("finish", force=True)["counts"]["moved"] == 1
+    assert profile.issue(names[1])["root"] == "xmss-root"
+    assert server.get(f"profiles/{profile.name}")["defaults"]["classical"]["root"] == "xmss-root"
+    assert profile.step("pause", 404)["code"] == "no_migration"
+
+
+def test_whoever_the_new_chain_cannot_serve_renews_the_old_way(ca):
+    narrow, profile = unique("narrow"), Profile(ca)
+    ca.create_issuer(narrow, "ECDSA-P256", "classic-root", permitted_names=["inside.test"])
+    profile.start("ecdsa", narrow, share=100)
+    assert profile.issue("a.inside.test")["issuer"] == narrow
+    assert profile.issue("a.outside.test")["issuer"] == "ecdsa"
+    assert profile.status()["counts"]["obstacles"] == {"not_routed": 1}
+
+
+def test_a_closed_rollback_leaves_the_profile_as_it_was(ca):
+    profile = Profile(ca)
+    before = ca.get(f"profiles/{profile.name}")
+    profile.start("ecdsa", "ml-dsa", key_algorithm="ML-DSA-65", share=50)
+    assert profile.start("ecdsa", "falcon", 409)["code"] == "migration_open"
+    assert profile.step("widen", 422, share=20)["code"] == "share_smaller"
+    assert profile.step("resume", 409)["code"] == "wrong_phase"
+    assert "only 50%" in profile.step("finish", 409)["detail"]
+    profile.step("rollback")
+    assert profile.step("finish")["phase"] == "rolled back"
+    assert ca.get(f"profiles/{profile.name}") == before
+    actions = [each["action"] for each in ca.get("audit", target=profile.name)["items"]]
+    assert actions[:3] == ["migration.finish", "migration.rollback", "migration.start"]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "options", "says"),
+    [
+        ("ecdsa", "ecdsa", {}, "are the same"),
+        ("falcon", "ml-dsa", {}, "sends no keys to falcon"),
+        ("ml-dsa", "classic-root", {}, "cross-certify ml-dsa --parent classic-root"),
+        ("ecdsa", "ml-dsa", {"root": "falcon"}, "falcon is not a root"),
+        ("ecdsa", "ml-dsa", {"key_algorithm": "SLH-DSA-SHA2-128s"}, "cannot ask for"),
+    ],
+)
+def test_a_course_that_leads_nowhere_is_refused(ca, source, target, options, says):
+    assert says in Profile(ca).start(source, target, 422, **options)["detail"]
+
+
+def test_the_console_previews_starts_and_shows_a_migration(ca):
+    profile, admin = Profile(ca), signed_in(ca, "admin")
+    profile.issue("stuck.example.test")
+    form = {"profile": profile.name, "source": "ecdsa", "target": "ml-dsa", "share": "100"}
+    assert "100% of" in admin.post("/console/migrations", **form).text
+    ca.get(f"migrations/{profile.name}", 404)
+    here = admin.post("/console/migrations", **form, confirmed="yes").headers["location"]
+    page = admin.get(here).text
+    assert "stuck.example.test" in page
+    assert "not issued over ACME" in page
+    assert admin.post(f"/console/migrations/{profile.name}/finish").status_code == 409
+    admin.post(f"/console/migrations/{profile.name}/finish", force="on")
+    assert profile.status()["phase"] == "finished"
+    assert profile.name in admin.get("/console/migrations").text
