@@ -58,6 +58,8 @@ def make_context(folder: Path) -> SSL.Context:
     """Its connections are unauthenticated until `Policy.check` has passed: use `secure`."""
     context = SSL.Context(SSL.TLS_METHOD)
     context.set_min_proto_version(SSL.TLS1_3_VERSION)
+    # OpenSSL rates a CA key that it does not know as too weak to send. The verifier judges keys.
+    context.set_cipher_list(b"DEFAULT:@SECLEVEL=0")
     context.use_certificate_chain_file(folder / "fullchain.pem")
     context.use_privatekey_file(folder / "key.pem")
     # Demand a certificate, but overrule OpenSSL's opinion of it.

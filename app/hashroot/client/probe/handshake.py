@@ -26,6 +26,10 @@ _ALERT_MEANINGS = {
     "protocol_version": "it speaks neither TLS 1.2 nor TLS 1.3",
     "unrecognized_name": "it does not serve this name; choose another with --server-name",
 }
+_REASON_MEANINGS = {
+    "unsupported protocol": _ALERT_MEANINGS["protocol_version"],
+    "excessive message size": "a message is past OpenSSL's limit, which for a chain is 100 kB",
+}
 
 
 @dataclass(frozen=True)
@@ -144,15 +148,18 @@ def _chain(transcript: Transcript, protocol: str, target: Target) -> list[Certif
 def _explain(error: Exception, target: Target, wire: Wire, transcript: Transcript) -> HashrootError:
     if alert := transcript.alert:
         meaning = f": {_ALERT_MEANINGS[alert]}" if alert in _ALERT_MEANINGS else ""
+        if transcript.received(Kind.CERTIFICATE_REQUEST):
+            meaning = ": it wants a client certificate that it trusts; give one with --cert"
         return RefusedError(
             "handshake_refused", f"{target} refused the handshake with {alert}{meaning}"
         )
     if isinstance(error, NotTlsError):
-        greeting = repr(error.greeting.splitlines()[0][:60])[1:]
+        greeting = repr(error.greeting.lstrip().split(b"\r\n")[0][:60] or error.greeting[:60])[1:]
         return RefusedError("not_tls", f"{target} does not speak TLS: it answered {greeting}")
-    if isinstance(error, SSL.Error):
+    if isinstance(error, SSL.Error) and not isinstance(error, SSL.ZeroReturnError):
         reasons = error.args[0] if error.args and isinstance(error.args[0], list) else ()
         cause = "; ".join(dict.fromkeys(reason for *_, reason in reasons)) or str(error)
+        cause = _REASON_MEANINGS.get(cause, cause)
         return RefusedError("handshake_failed", f"the handshake with {target} failed: {cause}")
     progress = f"after sending {wire.heard:,} bytes" if wire.heard else "without answering"
     if isinstance(error, TimeoutError):
