@@ -22,6 +22,8 @@ def send(server, method, path, body):
         ("POST", "certificates", "CertificateRequest", {"csr": make_csr("a.example.com")}),
         ("POST", "issuers", "IssuerRequest", {"name": "ecdsa", "algorithm": "Ed25519"}),
         ("POST", "issuers/ecdsa/certificates", "CrossCertificateRequest", {"parent": "nobody"}),
+        ("POST", "plan", "PlanRequest", {"algorithms": ["Ed25519"] * 3}),
+        ("POST", "plan/ranking", "RankRequest", {}),
         ("POST", "verify", "VerifyRequest", {}),
         ("PUT", "profiles/odd", "Profile", {"name": "odd", "extended_key_usages": ["serverAuth"]}),
     ],
