@@ -42,7 +42,14 @@ def test_in_a_body(method, path, schema, sound, server):
 def test_in_a_url(server_on_each_database):
     server = server_on_each_database
     paths = server.anonymous.get("/openapi.json").json()["paths"]
-    usual = {"name": "ecdsa", "issuer": "ecdsa", "suffix": "pem", "serial": "01", "form": "csv"}
+    usual = {
+        "profile": "server",
+        "name": "ecdsa",
+        "issuer": "ecdsa",
+        "suffix": "pem",
+        "serial": "01",
+        "form": "csv",
+    }
     for path, operations in paths.items():
         for parameter in operations.get("get", {}).get("parameters", []):
             for odd in ("\0", b"\xff", "f" * 300, "9" * 15, "-1", "'%", "0001-01-01T00:00+01:00"):
