@@ -1,5 +1,6 @@
 """Child processes that report when they are ready and never outlive their parent."""
 
+import gc
 import json
 import os
 import signal
@@ -14,6 +15,8 @@ from hashroot.errors import HashrootError, UnavailableError
 from hashroot.logs import configure_logging
 
 _STOP_SECONDS = 15
+# Imports make many objects and no garbage, so the collector waits for `as_child`.
+_START = "import gc,runpy,sys; gc.disable(); runpy.run_module(sys.argv.pop(1), None, '__main__', 1)"
 
 
 class Child:
@@ -29,7 +32,7 @@ class Child:
         # -P keeps the working directory off the import path. A session of its own keeps
         # Ctrl-C from the child, so that the parent decides the order of stopping.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
+            [sys.executable, "-P", "-c", _START, module, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
@@ -73,6 +76,8 @@ class Child:
 @contextmanager
 def as_child() -> Iterator[Callable[[], None]]:
     """The child's side. Yields the function that reports readiness."""
+    gc.freeze()
+    gc.enable()
     configure_logging()
 
     def watch_parent() -> None:

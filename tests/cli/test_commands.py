@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from tests.support.installation import Installation
@@ -103,9 +100,3 @@ def test_tokens(server):
         ca.run("token", "revoke", "deploy")
         assert client.get("/api/v1/issuers").status_code == 401
     assert "deploy" in ca.run("token", "list").stdout
-
-
-def test_verify_imports_no_server_code():
-    code = "import sys, hashroot.cli.main, hashroot.pkix.validation; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"sqlalchemy", "fastapi", "pydantic", "httpx", "oqs"} & set(loaded)

@@ -96,10 +96,10 @@ def _token_keeper(path: Path | None) -> Iterator[Callable[[str], object]]:
 def _progress() -> Iterator[Callable[["LaidOutIssuer", int, int], None]]:
     from rich.progress import Progress, TaskID
 
-    live = output.messages.is_terminal
+    live = output.messages().is_terminal
     tasks: dict[str, TaskID] = {}
     quarters: dict[str, int] = {}
-    with Progress(console=output.messages, disable=not live) as bars:
+    with Progress(console=output.messages(), disable=not live) as bars:
 
         def report(issuer: "LaidOutIssuer", done: int, total: int) -> None:
             label = f"{issuer.name} ({issuer.algorithm})"

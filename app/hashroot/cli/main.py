@@ -1,72 +1,80 @@
 """The command table, and the one place where errors become exit statuses."""
 
+import atexit
+import gc
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from hashroot.cli import (
-    acme,
-    algorithms,
-    audit,
-    background,
-    backup,
-    certificates,
-    enrollment,
-    init,
-    issue,
-    issuers,
-    keys,
-    migrate,
-    offline,
-    output,
-    passphrase,
-    people,
-    plan,
-    presets,
-    probe,
-    profiles,
-    revocation,
-    serve,
-    trust,
-    verify,
-)
+from hashroot.cli import output
+from hashroot.cli.lazy import LazyGroup, Panels
 from hashroot.errors import BadInputError, HashrootError
 
 REFUSED = 1
 WRONG_USAGE = 2
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+_COMMANDS: Panels = {
+    "Everyday": {
+        "init": "init:init",
+        "serve": "serve:serve",
+        "issue": "issue:issue",
+        "verify": "verify:verify",
+        "revoke": "revocation:revoke",
+    },
+    "On a server": {
+        "trust": "trust:app",
+        "enroll": "enrollment:enroll",
+        "renew": "enrollment:renew",
+        "probe": "probe:probe",
+    },
+    "Planning": {"plan": "plan:plan"},
+    "Managing": {
+        "issuer": "issuer_commands:app",
+        "certificate": "certificates:app",
+        "profile": "profiles:app",
+        "crl": "revocation:app",
+        "preset": "presets:app",
+        "acme": "acme:app",
+        "migrate": "migrate:app",
+        "algorithms": "algorithms:algorithms",
+    },
+    "Access and audit": {
+        "status": "audit:status",
+        "user": "people:users",
+        "token": "people:tokens",
+        "approval": "people:approvals",
+        "audit": "audit:app",
+    },
+    "Key custody": {
+        "key": "keys:app",
+        "backup": "backup:backup",
+        "restore": "backup:restore",
+        "passphrase": "passphrase:app",
+        "signer": "serve:signer",
+        "unseal": "serve:unseal",
+    },
+    "Deployment": {
+        "worker": "background:worker",
+        "scheduler": "background:scheduler",
+        "health": "background:health",
+    },
+}
+
+
+class _Group(LazyGroup):
+    panels = _COMMANDS
+
+
 app = typer.Typer(
+    cls=_Group,
     help="A private certificate authority with hash-based, post-quantum roots.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, the passphrase among them
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: dict[str, list[Callable[..., None] | typer.Typer]] = {
-    "Everyday": [init.init, serve.serve, issue.issue, verify.verify, revocation.revoke],
-    "On a server": [trust.app, enrollment.enroll, enrollment.renew, probe.probe],
-    "Planning": [plan.plan],
-    "Managing": [
-        *(issuers.app, certificates.app, profiles.app, revocation.app),
-        presets.app,
-        *(acme.app, migrate.app),
-        algorithms.algorithms,
-    ],
-    "Access and audit": [audit.status, people.users, people.tokens, people.approvals, audit.app],
-    "Key custody": [
-        *(keys.app, backup.backup, backup.restore, passphrase.app),
-        *(serve.signer, serve.unseal),
-    ],
-    "Deployment": [background.worker, background.scheduler, background.health],
-}
-issuers.app.add_typer(offline.app)
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, no_args_is_help=True, rich_help_panel=panel)
-        else:
-            app.command(rich_help_panel=panel)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -87,6 +95,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage; searching them slows a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="hashroot")
     except HashrootError as error:

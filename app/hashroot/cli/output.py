@@ -4,17 +4,17 @@ import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console, RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from hashroot import clock
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+    from rich.console import Console, RenderableType
+    from rich.text import Text
 
     from hashroot.models.common import Page
 
@@ -22,10 +22,21 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 _PIPE_WIDTH = 1000
 
-messages = Console(stderr=True, soft_wrap=True, highlight=False)
+
+@cache
+def messages() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True, soft_wrap=True, highlight=False)
 
 
-def plain(value: object, style: str = "") -> Text:
+def plain(value: object, style: str = "") -> "Text":
+    from rich.text import Text
+
+    return Text(_printable(value), style)
+
+
+def _printable(value: object) -> str:
     if isinstance(value, datetime):
         value = clock.format_time(value)
     if isinstance(value, list):
@@ -33,7 +44,7 @@ def plain(value: object, style: str = "") -> Text:
     if isinstance(value, bool):
         value = "yes" if value else "no"
     text = "-" if value is None or value == "" else str(value)
-    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), style)
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def raw(text: str) -> None:
@@ -41,7 +52,9 @@ def raw(text: str) -> None:
     sys.stdout.flush()
 
 
-def show(renderable: RenderableType) -> None:
+def show(renderable: "RenderableType") -> None:
+    from rich.console import Console
+
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, highlight=False)
     with console.capture() as captured:
         console.print(renderable)
@@ -54,6 +67,8 @@ def as_json(result: "BaseModel | Mapping[str, object]") -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+
     grid = Table(box=None, pad_edge=False)
     for heading in headings:
         grid.add_column(heading.upper(), overflow="fold")
@@ -74,6 +89,8 @@ def page(
 
 
 def fields(values: Mapping[str, object]) -> None:
+    from rich.table import Table
+
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -83,13 +100,22 @@ def fields(values: Mapping[str, object]) -> None:
 
 
 def note(message: str) -> None:
-    messages.print(plain(message))
+    _tell("", "", message)
 
 
 def warn(*warnings: str) -> None:
     for warning in warnings:
-        messages.print(Text("warning: ", "yellow") + plain(warning))
+        _tell("warning: ", "yellow", warning)
 
 
 def error(message: str) -> None:
-    messages.print(Text("error: ", "bold red") + plain(message))
+    _tell("error: ", "bold red", message)
+
+
+def _tell(label: str, style: str, message: str) -> None:
+    if sys.stderr.isatty():
+        from rich.text import Text
+
+        messages().print(Text.assemble((label, style), plain(message)))
+    else:
+        sys.stderr.write(f"{label}{_printable(message)}\n")

@@ -38,7 +38,6 @@ def verify(
     json: Json = False,
 ) -> None:
     """Verify anyone's chain. Needs no CA and no server."""
-    from hashroot.cli.report import draw
     from hashroot.pkix import verifier
     from hashroot.pkix.validation.inputs import Named
 
@@ -61,5 +60,7 @@ def verify(
     if json:
         output.as_json(report.to_dict())
     else:
+        from hashroot.cli.report import draw
+
         output.show(draw(report))
     raise typer.Exit(0 if report.valid else 1)
