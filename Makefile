@@ -46,7 +46,18 @@ torture: install tools
 torture-safeguards: install tools
 	$(BIN)/python -m tests.torture safeguards $(ARGS)
 
-.PHONY: paper
+.PHONY: bench paper
+
+# ARGS names the benchmarks to run. Its other words are their options.
+BENCHES := core service scale
+CHOSEN = $(or $(filter $(BENCHES),$(ARGS)),$(BENCHES))
+
+bench:
+	@$(MAKE) --no-print-directory install tools >&2
+	@$(if $(filter service,$(CHOSEN)),scripts/bench-peers.sh >&2)
+	@set -e; for each in $(CHOSEN); do \
+	  $(BIN)/python -m bench.$$each $(filter-out $(BENCHES),$(ARGS)); \
+	done
 
 paper:
 	@scripts/install.sh build runtime >&2

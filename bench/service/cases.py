@@ -1,0 +1,95 @@
+"""What is compared with what."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bench.service.contender import Contender, Run, paused
+from bench.service.generator import ML_DSA, P256, Load
+from bench.service.ours import BATCH
+from bench.service.stage import Stage
+
+_WARM_UP_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Options:
+    rounds: int
+    seconds: float
+    peers: bool
+
+
+# In the order in which they run. Ours is last.
+Lineup = Callable[[Stage, Options], list[Contender]]
+
+
+def _ml_dsa(stage: Stage, options: Options) -> list[Contender]:
+    peers = [stage.cfssl(ML_DSA)] if options.peers else []
+    return [*peers, stage.hashroot.issuance(stage.csrs(ML_DSA), "ml-dsa")]
+
+
+def _p256(stage: Stage, options: Options) -> list[Contender]:
+    csrs = stage.csrs(P256)
+    peers = [stage.step_ca.issuance(csrs), stage.cfssl(P256)] if options.peers else []
+    return [*peers, stage.hashroot.issuance(csrs, "ecdsa")]
+
+
+def _batch(stage: Stage, options: Options) -> list[Contender]:
+    peers = [stage.cfssl(ML_DSA)] if options.peers else []
+    return [*peers, stage.hashroot.batches(stage.csrs(ML_DSA), "ml-dsa")]
+
+
+def _acme(stage: Stage, options: Options) -> list[Contender]:
+    csrs = stage.csrs(P256)
+    peers = [stage.step_ca.orders(csrs)] if options.peers else []
+    return [*peers, stage.hashroot.orders(csrs)]
+
+
+def _verify(stage: Stage, _options: Options) -> list[Contender]:
+    return list(stage.hashroot.issuance_then_verification(stage.csrs(ML_DSA)))
+
+
+def _xmss(stage: Stage, options: Options) -> list[Contender]:
+    disk = Contender("the disk's fsync", partial(_sync_repeatedly, stage.folder() / "page"))
+    return [disk, stage.hashroot.one_time_signatures(stage.csrs(P256), options.rounds + 1)]
+
+
+def _sync_repeatedly(file: Path, seconds: float) -> Load:
+    """The cheapest durable write: one thread overwrites one page."""
+    latencies = []
+    with file.open("wb", buffering=0) as page:
+        start, cpu = time.perf_counter(), time.process_time()
+        while (began := time.perf_counter()) - start < seconds:
+            os.pwrite(page.fileno(), os.urandom(4096), 0)
+            os.fdatasync(page.fileno())
+            latencies.append(time.perf_counter() - began)
+    return Load(len(latencies), began - start, time.process_time() - cpu, latencies)
+
+
+CASES: dict[str, tuple[str, Lineup]] = {
+    "ml-dsa": ("ML-DSA issuance", _ml_dsa),
+    "p256": ("P-256 issuance", _p256),
+    "batch": (f"ML-DSA, in batches of {BATCH}", _batch),
+    "acme": ("Whole ACME orders", _acme),
+    "verify": ("Verifying XMSS → ML-DSA → ML-DSA", _verify),
+    "xmss": ("Issuance by one XMSS key", _xmss),
+}
+
+
+def alternate(
+    stage: Stage, contenders: Sequence[Contender], options: Options
+) -> dict[str, list[Run]]:
+    def run(contender: Contender, seconds: float) -> Run:
+        with paused(group for group in stage.servers if group != contender.server):
+            return contender.measure(seconds, stage.postgres)
+
+    for contender in contenders:
+        run(contender, _WARM_UP_SECONDS)
+    runs: dict[str, list[Run]] = {contender.name: [] for contender in contenders}
+    for _ in range(options.rounds):
+        for contender in contenders:
+            runs[contender.name].append(run(contender, options.seconds))
+    return runs

@@ -1,0 +1,75 @@
+"""One side of a comparison, and one measured run of it."""
+
+import signal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from bench.service.generator import POOL_SIZE, Csrs, Load, generate
+from bench.service.processes import Group
+
+_ONE_CHECKED_IN = 100
+
+
+@dataclass(frozen=True)
+class Run:
+    load: Load
+    server_cpu: float
+    database_cpu: float
+
+    @property
+    def rate(self) -> float:
+        return self.load.items / self.load.seconds
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    work: Callable[[float], Load]
+    """Takes the seconds to run for."""
+    server: Group | None = None
+    pooler: Group | None = None
+
+    def measure(self, seconds: float, postgres: Group) -> Run:
+        def spent() -> tuple[float, float]:
+            server, pooler = (g.cpu_seconds() if g else 0 for g in (self.server, self.pooler))
+            return server, pooler + postgres.cpu_seconds()
+
+        before = spent()
+        load = replace(self.work(seconds), answers=[])
+        after = spent()
+        return Run(load, after[0] - before[0], after[1] - before[1])
+
+
+@contextmanager
+def paused(groups: Iterable[Group]) -> Iterator[None]:
+    """Work that a server puts off then falls into its own next run, and not into its rival's."""
+    resting = list(groups)
+    try:
+        for group in resting:
+            group.send(signal.SIGSTOP)
+        yield
+    finally:
+        for group in resting:
+            group.send(signal.SIGCONT)
+
+
+@dataclass
+class Issuing:
+    """Runs that go on through a pool of CSRs, and check a sample of the certificates."""
+
+    csrs: Csrs
+    trust: str
+    chains: Callable[[str], list[str]]
+    """The chains in an answer, in the order of its CSRs."""
+    plan: Mapping[str, object]
+    position: int = 0
+
+    def __call__(self, seconds: float, **changes: object) -> Load:
+        plan = {"items": self.csrs.file, "first": self.position, "keep": _ONE_CHECKED_IN}
+        load = generate({**plan, **self.plan, "seconds": seconds, **changes})
+        self.position = (self.position + load.items) % POOL_SIZE
+        for answer in load.answers[:: 1 + len(load.answers) // 20]:
+            for offset, chain in enumerate(self.chains(answer["body"])):
+                self.csrs.check((answer["item"] + offset) % POOL_SIZE, chain, self.trust)
+        return load
