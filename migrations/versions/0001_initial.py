@@ -8,6 +8,7 @@ down_revision = None
 
 _TIME = sa.DateTime(timezone=True)
 _ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_BYTE_ORDERED_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
@@ -71,8 +72,23 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger(), nullable=True),
         sa.Column("hash", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id", name="pk_audit_events"),
-        sa.UniqueConstraint("position", name="uq_audit_events_position"),
     )
+    for name, columns, which in (
+        ("unchained", ["id"], "IS NULL"),
+        ("position", ["position"], "IS NOT NULL"),
+        ("action", ["action", "id"], "IS NOT NULL"),
+        ("actor", ["actor", "id"], "IS NOT NULL"),
+        ("target", ["target", "id"], "IS NOT NULL"),
+        ("at", ["at", "id"], "IS NOT NULL"),
+    ):
+        op.create_index(
+            f"ix_audit_events_{name}",
+            "audit_events",
+            columns,
+            unique=name == "position",
+            postgresql_where=sa.text(f"position {which}"),
+            sqlite_where=sa.text(f"position {which}"),
+        )
     op.create_table(
         "audit_head",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
@@ -247,7 +263,9 @@ def upgrade() -> None:
     op.create_index("ix_certificates_holder_id", "certificates", ["holder", "id"])
     op.create_index("ix_certificates_issuer_id_id", "certificates", ["issuer_id", "id"])
     op.create_index("ix_certificates_key_fingerprint", "certificates", ["key_fingerprint"])
-    op.create_index("ix_certificates_not_after", "certificates", ["not_after"])
+    op.create_index("ix_certificates_not_after_id", "certificates", ["not_after", "id"])
+    op.create_index("ix_certificates_profile_id", "certificates", ["profile", "id"])
+    op.create_index("ix_certificates_requested_by_id", "certificates", ["requested_by", "id"])
     op.create_index("ix_certificates_subject_issuer_id", "certificates", ["subject_issuer_id"])
     op.create_table(
         "fleet_migrations",
@@ -296,10 +314,14 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("not_after", _TIME, nullable=True),
         sa.Column("listed", sa.Boolean(), nullable=False),
+        sa.Column("certificate_id", sa.BigInteger(), nullable=True),
+        sa.Column("tallied", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.ForeignKeyConstraint(["issuer_id"], ["issuers.id"], name="fk_revocations_issuer_id"),
         sa.PrimaryKeyConstraint("issuer_id", "serial", name="pk_revocations"),
     )
     op.create_index("ix_revocations_listed", "revocations", ["listed"])
+    op.create_index("ix_revocations_certificate_id", "revocations", ["certificate_id"])
+    op.create_index("ix_revocations_tallied", "revocations", ["tallied"])
     op.create_table(
         "sessions",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -350,12 +372,31 @@ def upgrade() -> None:
     op.create_index("ix_acme_orders_replaces", "acme_orders", ["replaces"])
     op.create_table(
         "certificate_names",
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", _BYTE_ORDERED_TEXT, nullable=False),
         sa.Column("certificate_id", _ROW_ID, nullable=False),
         sa.ForeignKeyConstraint(
             ["certificate_id"], ["certificates.id"], name="fk_certificate_names_certificate_id"
         ),
         sa.PrimaryKeyConstraint("name", "certificate_id", name="pk_certificate_names"),
+    )
+    op.create_index(
+        "ix_certificate_names_certificate_id_name", "certificate_names", ["certificate_id", "name"]
+    )
+    if op.get_context().dialect.name == "postgresql":
+        op.create_index(
+            "ix_certificate_names_reversed",
+            "certificate_names",
+            [sa.text("reverse(name)")],
+            postgresql_include=["name", "certificate_id"],
+        )
+    op.create_table(
+        "tallies",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("edition", sa.BigInteger(), nullable=False),
+        sa.Column("through_id", sa.BigInteger(), nullable=False),
+        sa.Column("at", _TIME, nullable=False),
+        sa.Column("counts", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_tallies"),
     )
     op.create_table(
         "idempotency_keys",

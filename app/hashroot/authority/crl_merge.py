@@ -13,7 +13,7 @@ from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.errors import BadInputError, RefusedError
 from hashroot.pkix.certificate import format_serial
 from hashroot.pkix.crl import Crl, Reason
-from hashroot.store import audit, revocations
+from hashroot.store import audit, leases, revocations
 from hashroot.store.revocations import Edition
 
 
@@ -39,6 +39,21 @@ def merge_signers_copies(
             with suppress(BadInputError, RefusedError):
                 merged += merge(authority, actor, [Crl(copy)])
     return merged
+
+
+def look_for_forgotten(authority: Authority) -> None:
+    """A CRL that is being made is in the signer before it is stored, and is not forgotten.
+
+    To merge it would hold up issuance for as long as its entries take to read.
+    """
+    with authority.database.read() as connection:
+        editions = revocations.editions(connection)
+    for issuer in authority.hierarchy().issuers.values():
+        stored = editions[issuer.id].number if issuer.id in editions else -1
+        if issuer.key_id and authority.signer.last_crl(issuer.key_id, stored):
+            with leases.claim(authority.database, [f"crl:{issuer.name}"]) as held:
+                if held:
+                    merge_signers_copies(authority, TIMER, issuer)
 
 
 def _signer_of(hierarchy: Hierarchy, crl: Crl) -> Issuer:

@@ -1,8 +1,11 @@
 """Making each issuer's CRL. Fetching one only reads what is stored."""
 
 import logging
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
 
 from hashroot import clock
 from hashroot.authority import crl_merge, signing
@@ -12,7 +15,7 @@ from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.errors import ConflictError, HashrootError, NotFoundError
 from hashroot.models.issuers import IssuerStatus
 from hashroot.models.revocation import CrlInfo
-from hashroot.pkix.crl import Reason, Revoked, crl_body
+from hashroot.pkix.crl import Reason, crl_body, encode_entry
 from hashroot.signer.budget import Budget
 from hashroot.signer.messages import Purpose
 from hashroot.store import audit, leases, ledger, revocations
@@ -24,6 +27,7 @@ _INTERMEDIATE_LIFE = timedelta(days=7)
 _GATHERING = timedelta(seconds=1)
 _STATEFUL_GATHERING = timedelta(seconds=5)
 _INTERVALS_PER_CRL = 4
+_ENTRIES_PER_TURN = 50
 
 logger = logging.getLogger(__name__)
 
@@ -131,21 +135,36 @@ def _publish(
         state = issuer.state(ledger.states(connection))
         # An entry leaves only after one CRL issued past its expiry has carried it (RFC 5280, 3.3).
         since = min(previous.this_update, now) if previous else None
-        rows = list(revocations.of_issuer(connection, issuer.id, since))
+        entries, count, new = _entries(connection, issuer, since)
     # From the time, so that a database that went back cannot repeat a number.
     number = max(int(now.timestamp() * 1000), previous.number + 1 if previous else 0)
     life = max(validity or timedelta(), _lifetime(issuer, state, now))
     edition = Edition(number, signing.backdated(now), (now + life).replace(microsecond=0))
-    entries = (Revoked(int(row.serial, 16), row.revoked_at, Reason(row.reason)) for row in rows)
     body = crl_body(issuer.signatory, number, edition.this_update, edition.next_update, entries)
     crl = signing.unwrap(signing.sign(authority.signer, issuer, Purpose.CRL, [body])[0])
     with authority.database.write() as connection:
         if revocations.store_crl(connection, issuer.id, edition, crl):
-            new = [(row.reason, row.serial) for row in rows if not row.listed]
             revocations.mark_listed(connection, issuer.id, new)
-        event = actor.event("crl.publish", issuer.name, number=str(number), entries=len(rows))
+        event = actor.event("crl.publish", issuer.name, number=str(number), entries=count)
         audit.record(connection, event)
     return edition
+
+
+def _entries(
+    connection: Connection, issuer: Issuer, since: datetime | None
+) -> tuple[bytes, int, list[tuple[str, str]]]:
+    """The entries in DER, their number, and the reason and serial of each that is new."""
+    encoded, count, new = bytearray(), 0, []
+    for chunk in revocations.for_crl(connection, issuer.id, since):
+        for serial, revoked_at, reason, listed in chunk:
+            encoded += encode_entry(int(serial, 16), revoked_at, Reason(reason))
+            if not listed:
+                new.append((reason, serial))
+            count += 1
+            if count % _ENTRIES_PER_TURN == 0:
+                # Unless offered the GIL, a request waits 5 ms for it after each of its many reads.
+                time.sleep(0)
+    return bytes(encoded), count, new
 
 
 def publish_first(authority: Authority, actor: Actor, name: str) -> None:

@@ -20,7 +20,7 @@ from hashroot.authority.acme import nonces
 from hashroot.authority.context import Authority
 from hashroot.errors import HashrootError
 from hashroot.models.common import MAX_PAGE
-from hashroot.store import acme_accounts, acme_orders, idempotency, jobs, people, rates
+from hashroot.store import acme_accounts, acme_orders, idempotency, jobs, people, rates, statistics
 
 _MEMORY = timedelta(days=7)
 _PURGE_SIZE = 1000
@@ -80,6 +80,10 @@ def purge(authority: Authority) -> None:
             forgotten = acme_orders.forget_before(connection, now - _MEMORY, _PURGE_SIZE)
 
 
+def roll_up_counts(authority: Authority) -> None:
+    statistics.roll_up(authority.database, clock.now())
+
+
 def log_warnings(authority: Authority) -> None:
     for issuer in issuer_info.list_issuers(authority, MAX_PAGE, None).items:
         for warning in issuer.warnings:
@@ -90,11 +94,12 @@ def log_warnings(authority: Authority) -> None:
 SWEEP = Job("sweeping the queue", job_queue.sweep, 2)
 JOBS = (
     Job("publishing CRLs", crls.publish_due, 1),
-    Job("looking for forgotten CRLs", crl_merge.merge_signers_copies, 10),
+    Job("looking for forgotten CRLs", crl_merge.look_for_forgotten, 10),
     Job("renewing OCSP responders", responders.renew_due, 5),
     Job("announcing warnings", warnings.announce, 10),
     Job("chaining the audit trail", audit_trail.extend, 1),
     Job("signing an audit checkpoint", audit_trail.checkpoint, 60),
+    Job("counting certificates", roll_up_counts, 5),
     Job("checking issuers", log_warnings, 3600),
     Job("purging", purge, 600),
 )

@@ -14,7 +14,7 @@ from hashroot.models.overview import Concern, Edge, Overview, Protection
 from hashroot.store import approvals, statistics
 
 _DAYS = 30
-EXPIRING = timedelta(days=14)
+EXPIRING = statistics.EXPIRING
 
 
 def protection(issuer: Issuer) -> Protection:
@@ -28,21 +28,19 @@ def protection(issuer: Issuer) -> Protection:
 def overview(authority: Authority) -> Overview:
     now, hierarchy = clock.now(), authority.hierarchy()
     first = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=_DAYS - 1)
-    with authority.database.read() as connection:
-        issued = statistics.issued_by_day(connection, first)
-        live = statistics.live(connection, now)
-        expiring = statistics.expiring(connection, now, now + EXPIRING)
+    with authority.database.snapshot() as connection:
+        tally = statistics.current(connection, now)
         waiting = [a for a in approvals.open_ones(connection, now) if a.status == approvals.PENDING]
     days = [(first + timedelta(days=offset)).date() for offset in range(_DAYS)]
     safe = hierarchy.safe_chains(now)
     return Overview(
         concerns=sorted(_concerns(authority, hierarchy), key=lambda each: each.severity),
-        issued_by_day={day: issued.get(day, 0) for day in days},
-        live_certificates=sum(count for *_, count in live),
+        issued_by_day={day: tally.issued_by_day[day] for day in days},
+        live_certificates=tally.live.total(),
         quantum_safe_certificates=sum(
-            n for issuer, root, key, n in live if key and (issuer, root) in safe
+            n for (issuer, root, key), n in tally.live.items() if key and (issuer, root) in safe
         ),
-        expiring_certificates=expiring,
+        expiring_certificates=tally.expiring,
         pending_approvals=len(waiting),
         edges=edges(hierarchy),
     )

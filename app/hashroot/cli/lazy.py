@@ -47,7 +47,8 @@ class LazyGroup(TyperGroup):
     panels: ClassVar[Panels]
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"commands": _Commands(self.panels)})
+        options["commands"] = _Commands(self.panels)
+        super().__init__(**options)
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(self.commands)

@@ -90,16 +90,22 @@ def _entry_extensions(reason: Reason) -> bytes:
     return encode_extensions([RawExtension.of(x509.CRLReason(x509.ReasonFlags(reason.value)))])
 
 
+def encode_entry(serial: int, at: datetime, reason: Reason) -> bytes:
+    return der.sequence(der.integer(serial), der.time(at), _entry_extensions(reason))
+
+
 def crl_body(
     signatory: Signatory,
     number: int,
     this_update: datetime,
     next_update: datetime,
-    revoked: Iterable[Revoked],
+    revoked: Iterable[Revoked] | bytes,
 ) -> bytes:
-    entries = b"".join(
-        der.sequence(der.integer(each.serial), der.time(each.at), _entry_extensions(each.reason))
-        for each in revoked
+    """`revoked` may be entries that are encoded and joined already."""
+    entries = (
+        revoked
+        if isinstance(revoked, bytes)
+        else b"".join(encode_entry(each.serial, each.at, each.reason) for each in revoked)
     )
     extensions = [signatory.authority_key_identifier, RawExtension.of(x509.CRLNumber(number))]
     extensions += announce(None, signatory.alt_public_key)

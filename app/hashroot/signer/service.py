@@ -49,6 +49,7 @@ class Signer:
         self._vault = Vault(keys_dir)
         self._database = database
         self._counters: dict[str, Counter] = {}
+        self._no_newer_crl: dict[str, object] = {}
 
     def status(self) -> SignerStatus:
         vault = self._vault
@@ -145,9 +146,15 @@ class Signer:
         A damaged copy counts as none. The number is text, since it may not fit 64 bits.
         """
         with suppress(FileNotFoundError, BadInputError):
-            crl = Crl(self._crl_path(key_id).read_bytes())
-            if (crl.number or 0) > int(newer_than):
-                return crl.der
+            path = self._crl_path(key_id)
+            status = path.stat()
+            # A long CRL is slow to parse, and this is asked every few seconds.
+            seen = (status.st_ino, status.st_size, status.st_ctime_ns, newer_than)
+            if self._no_newer_crl.get(key_id) != seen:
+                crl = Crl(path.read_bytes())
+                if (crl.number or 0) > int(newer_than):
+                    return crl.der
+                self._no_newer_crl[key_id] = seen
         return None
 
     def export_keys(self, key_ids: list[KeyId]) -> KeyExport:

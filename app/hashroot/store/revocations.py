@@ -1,17 +1,18 @@
 """Revocations, and the latest CRL of each issuer."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import groupby
 
-from sqlalchemy import Connection, func, or_, select, update
+from sqlalchemy import Connection, Row, bindparam, func, or_, select, update
 
 from hashroot.pkix.crl import Reason
 from hashroot.store.database import upsert
-from hashroot.store.tables import crls, revocations
+from hashroot.store.tables import certificates, crls, revocations
 
-_CHUNK = 5000
+# Small, since other threads wait while a chunk is turned into objects.
+_CHUNK = 500
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,17 @@ class Edition:
     next_update: datetime
 
 
+_FIELDS = [revocations.c[each.name] for each in fields(Revocation)]
+
+
 def put(connection: Connection, row: Revocation) -> None:
     """A revocation that is already there keeps its date and takes the new reason."""
-    statement = upsert(connection, revocations).values(vars(row))
+    its_certificate = select(certificates.c.id).filter_by(
+        issuer_id=row.issuer_id, serial=row.serial
+    )
+    statement = upsert(connection, revocations).values(
+        **vars(row), certificate_id=its_certificate.scalar_subquery()
+    )
     changes = {"reason": row.reason, "listed": row.listed}
     # Of two that race, a compromise must win.
     milder = revocations.c.reason.not_in([each.value for each in Reason if each.is_compromise])
@@ -48,21 +57,42 @@ def put(connection: Connection, row: Revocation) -> None:
 
 def find(connection: Connection, issuer_id: int, serial: str) -> Revocation | None:
     column = revocations.c
-    query = select(revocations).where(column.issuer_id == issuer_id, column.serial == serial)
+    query = select(*_FIELDS).where(column.issuer_id == issuer_id, column.serial == serial)
     row = connection.execute(query).first()
     return Revocation(**row._asdict()) if row else None
 
 
-def of_issuer(
-    connection: Connection, issuer_id: int, unexpired_at: datetime | None = None
-) -> Iterator[Revocation]:
+_REASONS = select(*revocations.c["issuer_id", "serial", "reason"]).where(
+    revocations.c.issuer_id.in_(bindparam("issuers")),
+    revocations.c.serial.in_(bindparam("serials")),
+)
+
+
+def reasons(
+    connection: Connection, named: Collection[tuple[int, str]]
+) -> dict[tuple[int, str], str]:
+    """For each issuer's id and serial that is revoked."""
+    among = {"issuers": [*{each[0] for each in named}], "serials": [each[1] for each in named]}
+    return {(issuer, serial): why for issuer, serial, why in connection.execute(_REASONS, among)}
+
+
+def of_issuer(connection: Connection, issuer_id: int) -> Iterator[Revocation]:
+    query = select(*_FIELDS).where(revocations.c.issuer_id == issuer_id)
+    for row in connection.execute(query.execution_options(yield_per=_CHUNK)):
+        yield Revocation(*row)
+
+
+def for_crl(
+    connection: Connection, issuer_id: int, unexpired_at: datetime | None
+) -> Iterator[Sequence[Row[str, datetime, str, bool]]]:
+    """Chunks of (serial, revoked_at, reason, listed), in the order of serials."""
     column = revocations.c
-    query = select(revocations).where(column.issuer_id == issuer_id).order_by(column.serial)
+    query = select(column.serial, column.revoked_at, column.reason, column.listed)
+    query = query.where(column.issuer_id == issuer_id).order_by(column.serial)
     if unexpired_at:
         current = or_(column.not_after.is_(None), column.not_after >= unexpired_at)
         query = query.where(or_(current, ~column.listed))
-    for row in connection.execute(query.execution_options(yield_per=_CHUNK)):
-        yield Revocation(*row)
+    return connection.execute(query.execution_options(yield_per=_CHUNK)).partitions()
 
 
 def waiting_since(connection: Connection) -> dict[int, datetime]:

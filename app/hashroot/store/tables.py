@@ -19,6 +19,8 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
+    func,
 )
 from sqlalchemy.types import TypeEngine
 
@@ -71,7 +73,7 @@ ca = Table(
     _required("nonce_key", LargeBinary),
     Column("audit_key_id", Text),
     Column("audit_spki", LargeBinary),
-    # Replaced whenever issuers, CA certificates or profiles change, to end cached copies.
+    # Replaced whenever issuers, CA certificates or profiles change, or a token is revoked.
     _required("generation", Text),
 )
 
@@ -119,7 +121,7 @@ certificates = Table(
     _required("key_is_quantum_safe", Boolean),
     Column("key_fingerprint", LargeBinary, nullable=False, index=True),
     _required("not_before", UtcTime),
-    Column("not_after", UtcTime, nullable=False, index=True),
+    _required("not_after", UtcTime),
     _required("requested_by", Text),
     _required("der", LargeBinary),
     # Set for a leaf, and the same in its renewals.
@@ -129,6 +131,10 @@ certificates = Table(
     UniqueConstraint("serial", "issuer_id"),
     Index(None, "issuer_id", "id"),
     Index(None, "holder", "id"),
+    Index(None, "not_after", "id"),
+    # For a rare profile, and a requester's own list. Both only append, so they cost little.
+    Index(None, "profile", "id"),
+    Index(None, "requested_by", "id"),
 )
 
 fleet_migrations = Table(
@@ -153,8 +159,28 @@ fleet_migrations = Table(
 certificate_names = Table(
     "certificate_names",
     metadata,
-    Column("name", Text, primary_key=True),
+    # In the order of bytes, where names that begin alike stand together.
+    Column("name", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
     Column("certificate_id", _RowId, ForeignKey("certificates.id"), primary_key=True),
+    # For the newest names that fit a common pattern. It only appends.
+    Index(None, "certificate_id", "name"),
+)
+# For the names under a domain. SQLite cannot reverse text.
+Index(
+    "ix_certificate_names_reversed",
+    func.reverse(certificate_names.c.name),
+    postgresql_include=["name", "certificate_id"],
+).ddl_if(dialect="postgresql")
+
+# One row: the counts of leaves, as `statistics` last rolled them up.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _required("edition", BigInteger),
+    _required("through_id", BigInteger),
+    _required("at", UtcTime),
+    _required("counts", JSON),
 )
 
 # Not tied to a certificate's row: a restored database can learn of revocations from a CRL.
@@ -168,6 +194,9 @@ revocations = Table(
     Column("not_after", UtcTime),
     # Whether a stored CRL has it yet.
     Column("listed", Boolean, nullable=False, index=True),
+    # Set if the certificate is stored; and whether the stored tally knows that it is revoked.
+    Column("certificate_id", BigInteger, index=True),
+    Column("tallied", Boolean, nullable=False, server_default=false(), index=True),
 )
 
 # Keys, and the parts of composite keys, that were revoked as compromised.
@@ -276,9 +305,25 @@ audit_events = Table(
     _required("target", Text),
     _required("details", JSON),
     # Set when the event joins the chain.
-    Column("position", BigInteger, unique=True),
+    Column("position", BigInteger),
     Column("hash", LargeBinary),
 )
+
+
+def _index_events(name: str, *columns: str, chained: bool = True, unique: bool = False) -> None:
+    position = audit_events.c.position
+    which = position.is_not(None) if chained else position.is_(None)
+    indexed = (audit_events.c[column] for column in columns)
+    Index(name, *indexed, unique=unique, postgresql_where=which, sqlite_where=which)
+
+
+_index_events("ix_audit_events_unchained", "id", chained=False)
+# An event enters these as it is chained, and so in no request's transaction.
+_index_events("ix_audit_events_position", "position", unique=True)
+_index_events("ix_audit_events_action", "action", "id")
+_index_events("ix_audit_events_actor", "actor", "id")
+_index_events("ix_audit_events_target", "target", "id")
+_index_events("ix_audit_events_at", "at", "id")
 
 audit_head = Table(
     "audit_head",
