@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from hashroot.errors import BadInputError
 
@@ -48,6 +49,7 @@ def parse_time(text: str) -> datetime:
         ) from None
 
 
+@lru_cache(maxsize=64)
 def parse_duration(text: str) -> timedelta:
     """Read `90d`, `12h`, `1h30m` or `2 years`."""
     spelled = text.strip().lower()

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,3 +63,10 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def has_input(descriptor: int) -> bool:
+    """On an idle connection, input means that the peer has hung up."""
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(0))

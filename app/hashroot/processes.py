@@ -14,6 +14,8 @@ from hashroot import errors
 from hashroot.errors import HashrootError, UnavailableError
 from hashroot.logs import configure_logging
 
+# By default, the objects of a single request set off a collection.
+_ALLOCATIONS_PER_COLLECTION = 20_000
 _STOP_SECONDS = 15
 # Imports make many objects and no garbage, so the collector waits for `as_child`.
 _START = "import gc,runpy,sys; gc.disable(); runpy.run_module(sys.argv.pop(1), None, '__main__', 1)"
@@ -77,6 +79,7 @@ class Child:
 def as_child() -> Iterator[Callable[[], None]]:
     """The child's side. Yields the function that reports readiness."""
     gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     gc.enable()
     configure_logging()
 

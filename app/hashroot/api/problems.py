@@ -38,6 +38,12 @@ def _respond(problem: Problem, headers: dict[str, str]) -> Response:
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
 
 
+def response_for(error: HashrootError) -> Response:
+    if isinstance(error, errors.UnavailableError):
+        logger.warning("%s", error.detail)
+    return _respond(problem_for(error), {})
+
+
 async def _handle(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = BadInputError("invalid_request", describe_invalid(error.errors()))
@@ -46,9 +52,7 @@ async def _handle(request: Request, error: Exception) -> Response:
         detail = f"{request.method} {request.url.path[:200]}: {error.detail}"
         return _respond(_problem(status, status.name.lower(), detail), dict(error.headers or {}))
     if isinstance(error, HashrootError):
-        if isinstance(error, errors.UnavailableError):
-            logger.warning("%s", error.detail)
-        return _respond(problem_for(error), {})
+        return response_for(error)
     status = HTTPStatus.INTERNAL_SERVER_ERROR
     return _respond(_problem(status, "internal_error", "the server failed; see its log"), {})
 

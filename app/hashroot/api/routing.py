@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -44,7 +45,7 @@ def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _json_object(content_type: str, body: bytes) -> dict[str, Any]:
+def json_object(content_type: str, body: bytes) -> dict[str, Any]:
     if not body:
         raise BadInputError("invalid_request", "the body is empty; send a JSON object")
     if not _JSON_TYPE.fullmatch(content_type):
@@ -68,7 +69,7 @@ class _ParsedRequest(Request):
         super().__init__(request.scope)
         self._content = body
         content_type = request.headers.get("content-type", "")
-        self._fields = {} if optional and not body else _json_object(content_type, body)
+        self._fields = {} if optional and not body else json_object(content_type, body)
 
     async def body(self) -> bytes:
         return self._content
@@ -81,8 +82,8 @@ async def _authenticate(request: Request, service: Service, address: str | None)
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not token.strip():
         raise UnauthenticatedError("missing_token", "send Authorization: Bearer TOKEN")
-    if actor := await service.token_holder((token.strip(), address)):
-        return actor
+    if admission := await service.admit(token.strip()):
+        return replace(admission.actor, address=address)
     raise UnauthenticatedError("invalid_token", "the token is unknown, expired or revoked")
 
 

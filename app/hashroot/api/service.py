@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import partial
 
 from hashroot.api import metrics
-from hashroot.authority import audit_log, issuance
+from hashroot.authority import audit_log, issuance, verification
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
 from hashroot.authority.issuance import Draft, Order, Outcome
@@ -15,6 +15,7 @@ from hashroot.errors import HashrootError
 from hashroot.web.batching import Batcher
 
 _LARGEST_BATCH = 128
+_PASSING = (issuance.IN_PROGRESS, issuance.CHANGED)
 _TWIN_SECONDS = 20
 _TWIN_POLL_SECONDS = 0.05
 
@@ -22,7 +23,8 @@ _TWIN_POLL_SECONDS = 0.05
 class Service:
     def __init__(self, authority: Authority) -> None:
         self.authority = authority
-        self.token_holder = Batcher(partial(tokens.holders, authority), 512).submit
+        self.admit = Batcher(partial(tokens.admissions, authority), 512).submit
+        self.verify = Batcher(partial(verification.verify_all, authority), _LARGEST_BATCH).submit
         self._prepare = Batcher(partial(issuance.prepare, authority), _LARGEST_BATCH)
         # One queue for each issuer, so that a slow key holds up no other.
         self._complete: dict[int, Batcher[Draft, Outcome]] = defaultdict(
@@ -30,12 +32,12 @@ class Service:
         )
 
     async def issue(self, order: Order) -> Outcome:
-        """A retry that overtakes its first attempt waits for that one's certificate."""
+        """Tries again if a first attempt is still under way, or a rotation came in between."""
         deadline = time.monotonic() + _TWIN_SECONDS
         while True:
             outcome = await self._attempt(order)
-            twin = isinstance(outcome, HashrootError) and outcome.code == issuance.IN_PROGRESS
-            if not twin or time.monotonic() > deadline:
+            passing = isinstance(outcome, HashrootError) and outcome.code in _PASSING
+            if not passing or time.monotonic() > deadline:
                 if isinstance(outcome, HashrootError):
                     metrics.REFUSED.labels(outcome.code).inc()
                 return outcome
@@ -47,15 +49,19 @@ class Service:
     async def _attempt(self, order: Order) -> Outcome:
         try:
             prepared = await self._prepare.submit(order)
-            if not isinstance(prepared, Draft):
-                return prepared
-            outcome = await self._complete[prepared.plan.issuer.id].submit(prepared)
+        except HashrootError as error:
+            return error
+        return await self.complete(prepared) if isinstance(prepared, Draft) else prepared
+
+    async def complete(self, draft: Draft) -> Outcome:
+        try:
+            outcome = await self._complete[draft.plan.issuer.id].submit(draft)
         except HashrootError as error:
             return error
         # A retry that was answered with its first attempt's certificate has issued nothing.
         if (
             not isinstance(outcome, HashrootError)
-            and int(outcome.serial, 16) == prepared.linted.template.serial
+            and int(outcome.serial, 16) == draft.linted.template.serial
         ):
             metrics.ISSUED.labels(outcome.issuer, outcome.profile).inc()
         return outcome

@@ -15,10 +15,11 @@ from urllib.parse import urlsplit
 
 import uvicorn
 import uvloop
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from hashroot import processes
 from hashroot.api.app import create_app, create_plain_app
+from hashroot.api.express import Express
 from hashroot.api.observing import Observed
 from hashroot.api.service import Service
 from hashroot.api.tls import ServerTls
@@ -45,7 +46,7 @@ class _Server(uvicorn.Server):
         yield  # two servers share this process, so `_serve` handles its signals
 
 
-def _server(app: FastAPI, tls: ssl.SSLContext | None, settings: Settings) -> _Server:
+def _server(app: ASGIApp, tls: ssl.SSLContext | None, settings: Settings) -> _Server:
     config = uvicorn.Config(
         Observed(app, urlsplit(settings.public_url).path),
         forwarded_allow_ips=list(map(str, settings.trusted_proxies)),
@@ -99,7 +100,8 @@ def main() -> None:
             tls = ServerTls(authority, options["host"])
             context = tls.context
             jobs.append(Job("renewing HTTPS", lambda _: tls.refresh(), _TLS_REFRESH_SECONDS))
-        servers = {options["api"]: _server(create_app(service), context, settings)}
+        api = Express(create_app(service), service)
+        servers = {options["api"]: _server(api, context, settings)}
         if options["plain"] is not None:
             servers[options["plain"]] = _server(create_plain_app(service), None, settings)
         for job in jobs:

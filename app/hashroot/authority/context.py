@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 
 from sqlalchemy import Connection
 
@@ -61,12 +62,13 @@ class Authority:
         return known if known and known.generation == generation else Hierarchy(connection)
 
     def locations(self, issuer: Issuer, *, leaf: bool) -> Locations:
-        base = self.settings.public_http_url
-        return Locations(
-            f"{base}/trust/{issuer.name}.p7c",
-            f"{base}/crl/{issuer.name}.crl",
-            f"{base}/ocsp" if leaf else None,
-        )
+        return locations(self.settings.public_http_url, issuer.name, leaf=leaf)
+
+
+@lru_cache(maxsize=256)
+def locations(base: str, issuer: str, *, leaf: bool) -> Locations:
+    ocsp = f"{base}/ocsp" if leaf else None
+    return Locations(f"{base}/trust/{issuer}.p7c", f"{base}/crl/{issuer}.crl", ocsp)
 
 
 def find_ca(database: Database) -> ca.Identity | None:

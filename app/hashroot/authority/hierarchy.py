@@ -66,7 +66,7 @@ class Link:
     row: CertificateRow
     certificate: Certificate
 
-    @property
+    @cached_property
     def revoked(self) -> bool:
         return self.row.revoked_at is not None or self.issuer.status == IssuerStatus.REVOKED
 
@@ -91,7 +91,7 @@ class Chain:
     def not_after(self) -> datetime:
         return min(link.row.not_after for link in self.links)
 
-    @property
+    @cached_property
     def quantum_safe(self) -> bool:
         return all(link.issuer.quantum_safe for link in self.links)
 
@@ -163,6 +163,19 @@ class Hierarchy:
 
     def with_subject(self, subject: x509.Name) -> Issuer | None:
         return self._by_subject.get(canonical(subject))
+
+    @cached_property
+    def _by_encoded_subject(self) -> dict[bytes, Issuer]:
+        return {each.subject: each for each in self.by_id.values()}
+
+    def subject_of(self, certificate: Certificate) -> Issuer | None:
+        exact = self._by_encoded_subject.get(certificate.tbs.subject)
+        return exact or self.with_subject(certificate.subject)
+
+    def signer_of(self, certificate: Certificate) -> Issuer | None:
+        """The issuer that it names, which need not have signed it."""
+        exact = self._by_encoded_subject.get(certificate.tbs.issuer)
+        return exact or self.with_subject(certificate.issuer)
 
     def issuer(self, name: str) -> Issuer:
         if issuer := self.issuers.get(name.strip().lower()):

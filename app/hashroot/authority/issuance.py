@@ -31,11 +31,12 @@ from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.csr import Csr, read_csr
 from hashroot.pkix.lint import LintedCertificate
 from hashroot.pkix.names import name_text
-from hashroot.store import audit, certificates, fleet, idempotency, leases
+from hashroot.store import audit, certificates, fleet, idempotency, leases, leaves
 
 Outcome = CertificateInfo | HashrootError
 
 IN_PROGRESS = "request_in_progress"
+CHANGED = "hierarchy_changed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +95,9 @@ class Order:
 class Draft:
     order: Order
     plan: LeafPlan
-    generation: str
+    hierarchy: Hierarchy
     linted: LintedCertificate
+    hasty: bool = False
 
 
 def issue(authority: Authority, order: Order) -> CertificateInfo:
@@ -136,6 +138,18 @@ def prepare(authority: Authority, orders: Sequence[Order]) -> list[Draft | Outco
     ]
 
 
+def draft_in_haste(authority: Authority, hierarchy: Hierarchy, order: Order) -> Draft | None:
+    """Without reading the database, on a hierarchy that may be out of date.
+
+    `complete` stores it only if the generation still stands and the key is not banned. None means
+    that `prepare` must decide: it may be refused, or its signature is too dear to risk.
+    """
+    draft = _draft(authority, hierarchy, order)
+    if not isinstance(draft, Draft) or any(key.algorithm.costly for key in draft.plan.issuer.keys):
+        return None
+    return Draft(order, draft.plan, hierarchy, draft.linted, hasty=True)
+
+
 def complete(authority: Authority, drafts: Sequence[Draft]) -> list[Outcome]:
     """All drafts must be for the same issuer."""
     retriable = [draft.order for draft in drafts if draft.order.idempotency_key]
@@ -165,7 +179,7 @@ def _draft(authority: Authority, hierarchy: Hierarchy, order: Order) -> Draft | 
         linted = LintedCertificate(plan.template(authority.locations(plan.issuer, leaf=True)))
     except HashrootError as error:
         return error
-    return Draft(order, plan, hierarchy.generation, linted)
+    return Draft(order, plan, hierarchy, linted)
 
 
 def _replays(authority: Authority, orders: Sequence[Order]) -> dict[Order, Outcome]:
@@ -196,29 +210,75 @@ def _sign_and_store(authority: Authority, drafts: Sequence[Draft]) -> dict[Order
     issuer = drafts[0].plan.issuer
     results = signing.sign_certificates(authority.signer, issuer, [each.linted for each in drafts])
     outcomes: dict[Order, Outcome] = {}
-    signed: dict[Draft, Certificate] = {}
+    signed = []
     for draft, result in zip(drafts, results, strict=True):
         if isinstance(result, Certificate):
-            signed[draft] = result
+            signed.append(_Leaf(draft, result))
         else:
             outcomes[draft.order] = result
-    if not signed:
-        return outcomes
+    if signed and not _store_at_once(authority, signed):
+        outcomes |= _store_with_care(authority, signed)
+    for leaf in signed:
+        if leaf.draft.order not in outcomes:
+            outcomes[leaf.draft.order] = records.describe(
+                leaf.hierarchy, leaf.row, leaf.certificate, None, leaf.draft.plan.warnings
+            )
+    return outcomes
+
+
+class _Leaf:
+    """A signed certificate, and what is stored for it."""
+
+    def __init__(self, draft: Draft, certificate: Certificate) -> None:
+        actor, plan = draft.order.actor, draft.plan
+        self.draft, self.certificate, self.hierarchy = draft, certificate, draft.hierarchy
+        self.row = row = records.row_for(
+            certificate,
+            actor,
+            plan.issuer.id,
+            root_id=plan.chain.root.id,
+            profile=plan.profile.name,
+            migration_id=plan.migration_id,
+        )
+        self.terms = records.search_terms(certificate)
+        details = {"issuer": plan.issuer.name, "profile": row.profile, "names": row.names}
+        self.event = actor.event("certificate.issue", row.serial, **details)
+
+
+def _store_at_once(authority: Authority, signed: Sequence[_Leaf]) -> bool:
+    """The usual case: nothing has changed, and nothing else must happen in the transaction."""
+    generation, *others = {leaf.hierarchy.generation for leaf in signed}
+    orders = (leaf.draft.order for leaf in signed)
+    if others or any(order.on_store or order.idempotency_key for order in orders):
+        return False
+    return leaves.store_if_unchanged(
+        authority.database,
+        generation,
+        fingerprints(key for leaf in signed for key in leaf.draft.plan.csr.keys),
+        [leaf.row for leaf in signed],
+        [leaf.terms for leaf in signed],
+        [leaf.event for leaf in signed],
+    )
+
+
+def _store_with_care(authority: Authority, signed: Sequence[_Leaf]) -> dict[Order, HashrootError]:
+    """Returns the refusals."""
+    refusals = {}
     with authority.database.write() as connection:
         hierarchy = authority.held_hierarchy(connection)
+        drafts = [leaf.draft for leaf in signed]
+        unchecked = [d for d in drafts if d.hasty or d.hierarchy.generation != hierarchy.generation]
+        banned = _with_banned_keys(connection, unchecked) if unchecked else set()
         # In one order in every process, so that the rows that `on_store` holds cannot deadlock.
-        for draft in sorted(signed, key=lambda each: each.order.retry_id):
-            refusal = _second_thoughts(connection, hierarchy, draft)
+        for leaf in sorted(signed, key=lambda each: each.draft.order.retry_id):
+            draft, leaf.hierarchy = leaf.draft, hierarchy
+            refusal = _second_thoughts(connection, hierarchy, draft, banned=draft in banned)
             if not refusal and draft.order.on_store:
-                refusal = draft.order.on_store(connection, signed[draft].serial)
+                refusal = draft.order.on_store(connection, leaf.row.serial)
             if refusal:
-                outcomes[draft.order] = refusal
-                del signed[draft]
-        rows = _store(connection, signed) if signed else []
-    for (draft, certificate), row in zip(signed.items(), rows, strict=True):
-        warnings = draft.plan.warnings
-        outcomes[draft.order] = records.describe(hierarchy, row, certificate, None, warnings)
-    return outcomes
+                refusals[draft.order] = refusal
+        _store(connection, [leaf for leaf in signed if leaf.draft.order not in refusals])
+    return refusals
 
 
 def _with_banned_keys(connection: Connection, drafts: Sequence[Draft]) -> set[Draft]:
@@ -228,13 +288,15 @@ def _with_banned_keys(connection: Connection, drafts: Sequence[Draft]) -> set[Dr
 
 
 def _second_thoughts(
-    connection: Connection, hierarchy: Hierarchy, draft: Draft
+    connection: Connection, hierarchy: Hierarchy, draft: Draft, *, banned: bool
 ) -> HashrootError | None:
     """While the signer worked, a key may have been revoked or the profile narrowed."""
-    if hierarchy.generation == draft.generation:
-        return None
-    if _with_banned_keys(connection, [draft]):
+    if draft.hasty and hierarchy.generation != draft.hierarchy.generation:
+        return _changed()
+    if banned:
         return records.compromised_key()
+    if hierarchy.generation == draft.hierarchy.generation:
+        return None
     before = draft.plan
     try:
         after = draft.order.plan(hierarchy, before.csr, partial(fleet.latest_of, connection))
@@ -244,38 +306,26 @@ def _second_thoughts(
     same &= (after.profile, after.migration_id) == (before.profile, before.migration_id)
     if same and after.not_after >= before.not_after:
         return None
+    return _changed()
+
+
+def _changed() -> ConflictError:
     return ConflictError(
-        "hierarchy_changed",
+        CHANGED,
         "the profile or the chain changed while the request was being signed; send it again",
         retry_at=clock.now(),
     )
 
 
-def _store(
-    connection: Connection, signed: dict[Draft, Certificate]
-) -> list[certificates.CertificateRow]:
-    rows = [
-        records.row_for(
-            certificate,
-            draft.order.actor,
-            draft.plan.issuer.id,
-            root_id=draft.plan.chain.root.id,
-            profile=draft.plan.profile.name,
-            migration_id=draft.plan.migration_id,
-        )
-        for draft, certificate in signed.items()
-    ]
-    ids = certificates.add(connection, rows, list(map(records.search_terms, signed.values())))
+def _store(connection: Connection, signed: Sequence[_Leaf]) -> None:
+    ids = certificates.add(
+        connection, [leaf.row for leaf in signed], [leaf.terms for leaf in signed]
+    )
+    audit.record(connection, *(leaf.event for leaf in signed))
     now = clock.now()
-    events, answers = [], []
-    for draft, row, row_id in zip(signed, rows, ids, strict=True):
-        order, plan = draft.order, draft.plan
-        details = {"issuer": plan.issuer.name, "profile": row.profile, "names": row.names}
-        events.append(order.actor.event("certificate.issue", row.serial, **details))
-        if order.idempotency_key:
-            answers.append(
-                idempotency.Answer(*order.retry_id, order.digest, row_id, plan.warnings, now)
-            )
-    audit.record(connection, *events)
+    answers = [
+        idempotency.Answer(*order.retry_id, order.digest, row_id, leaf.draft.plan.warnings, now)
+        for leaf, row_id in zip(signed, ids, strict=True)
+        if (order := leaf.draft.order).idempotency_key
+    ]
     idempotency.remember(connection, answers)
-    return rows

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 from cryptography import x509
 from cryptography.x509.oid import NameOID
@@ -43,15 +43,6 @@ class LeafPlan:
         usages = ["digital_signature"]
         if key.algorithm.enciphers and "codeSigning" not in profile.extended_key_usages:
             usages.append("key_encipherment")
-        purposes = [
-            USAGES.get(usage) or x509.ObjectIdentifier(usage)
-            for usage in dict.fromkeys(profile.extended_key_usages)
-        ]
-        extensions = [RawExtension.of(x509.ExtendedKeyUsage(purposes))]
-        if profile.policies:
-            oids = map(x509.ObjectIdentifier, dict.fromkeys(profile.policies))
-            policies = [x509.PolicyInformation(oid, None) for oid in oids]
-            extensions.append(RawExtension.of(x509.CertificatePolicies(policies)))
         return Template(
             signatory=self.issuer.signatory,
             subject=self.naming.subject.public_bytes(),
@@ -63,8 +54,18 @@ class LeafPlan:
             key_usage=key_usage(*usages),
             alt_names=self.naming.alt_names,
             locations=locations,
-            extensions=extensions,
+            extensions=_purposes(tuple(profile.extended_key_usages), tuple(profile.policies)),
         )
+
+
+@lru_cache(maxsize=256)
+def _purposes(usages: tuple[str, ...], policies: tuple[str, ...]) -> tuple[RawExtension, ...]:
+    oids = [USAGES.get(usage) or x509.ObjectIdentifier(usage) for usage in dict.fromkeys(usages)]
+    extensions: list[x509.ExtensionType] = [x509.ExtendedKeyUsage(oids)]
+    if policies:
+        listed = map(x509.ObjectIdentifier, dict.fromkeys(policies))
+        extensions.append(x509.CertificatePolicies(x509.PolicyInformation(o, None) for o in listed))
+    return tuple(map(RawExtension.of, extensions))
 
 
 def plan_leaf(

@@ -185,6 +185,7 @@ def search(
         revoked=query.status is CertificateStatus.REVOKED if query.status else None,
         expires_before=before,
         expires_after=after,
+        by_expiry=bool(before or query.expires_after),
         before_id=int(query.cursor, 16) if query.cursor else None,
     )
     with authority.database.read() as connection:

@@ -64,7 +64,10 @@ def sign_certificates(
     signer: SignerClient, issuer: Issuer, linted: Sequence[LintedCertificate]
 ) -> list[Certificate | HashrootError]:
     signed = sign(signer, issuer, Purpose.CERTIFICATE, [each.take() for each in linted])
-    return [Certificate(each) if isinstance(each, bytes) else each for each in signed]
+    return [
+        each.draft.with_signature(outcome) if isinstance(outcome, bytes) else outcome
+        for each, outcome in zip(linted, signed, strict=True)
+    ]
 
 
 def _assemble(issuer: Issuer, purpose: Purpose, body: bytes, signature: bytes) -> bytes:

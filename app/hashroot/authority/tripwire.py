@@ -34,7 +34,11 @@ class Sighting:
 
 
 def sightings(hierarchy: Hierarchy, shown: Certificate | Crl) -> Iterator[Sighting]:
-    issuer = hierarchy.with_subject(shown.issuer)
+    issuer = (
+        hierarchy.with_subject(shown.issuer)
+        if isinstance(shown, Crl)
+        else hierarchy.signer_of(shown)
+    )
     if issuer is None:
         return
     signed = [
@@ -50,8 +54,10 @@ def sightings(hierarchy: Hierarchy, shown: Certificate | Crl) -> Iterator[Sighti
             yield Sighting(issuer, key_id, algorithm.index_of(signature), digest)
 
 
-def observe(authority: Authority, shown: Iterable[Certificate | Crl]) -> None:
-    hierarchy = authority.hierarchy()
+def observe(
+    authority: Authority, shown: Iterable[Certificate | Crl], hierarchy: Hierarchy | None = None
+) -> None:
+    hierarchy = hierarchy or authority.hierarchy()
     # What the hierarchy holds was signed or checked when it was stored.
     fresh = (each for each in shown if each.der not in hierarchy.certificates)
     for sighting in [found for each in fresh for found in sightings(hierarchy, each)]:

@@ -69,6 +69,11 @@ def _load_public(spki: bytes) -> PublicKeyTypes:
         raise ValueError(str(error)) from None
 
 
+@lru_cache(maxsize=256)
+def _load_point(curve: type[ec.EllipticCurve], point: bytes) -> ec.EllipticCurvePublicKey:
+    return ec.EllipticCurvePublicKey.from_encoded_point(curve(), point)
+
+
 def load_pkcs8(pkcs8: bytes) -> PrivateKeyTypes:
     try:
         return serialization.load_der_private_key(pkcs8, password=None)
@@ -117,10 +122,10 @@ class Ecdsa(StatelessAlgorithm):
         return der.sequence(der.oid(self.signature_oid))
 
     def identify(self, spki: bytes, parameters: bytes | None, raw: bytes) -> Algorithm | None:
-        del raw
+        del spki
         if parameters != der.oid(self.curve_oid):
             return None
-        _load_public(spki)
+        _load_point(self.curve, raw)
         return self
 
     def verify(
@@ -141,9 +146,7 @@ class Ecdsa(StatelessAlgorithm):
 
     def check(self, point: bytes, message: bytes, signature: bytes, digest: Hash) -> bool:
         return _passes(
-            lambda: ec.EllipticCurvePublicKey.from_encoded_point(self.curve(), point).verify(
-                signature, message, ec.ECDSA(digest)
-            )
+            lambda: _load_point(self.curve, point).verify(signature, message, ec.ECDSA(digest))
         )
 
     def generate(self) -> PrivateKey:

@@ -1,9 +1,11 @@
-"""Cutting and joining DER without re-encoding it. pyca/cryptography does the parsing.
+"""Cutting and joining DER without re-encoding it.
 
-Every reader raises ValueError on bytes that are not DER.
+pyca/cryptography reads the values. Tags and lengths are read here, since its general decoder
+costs more than a signature does. Every reader raises ValueError on bytes that are not DER.
 """
 
 from datetime import datetime
+from functools import lru_cache
 
 from cryptography import x509
 from cryptography.hazmat import asn1
@@ -25,11 +27,23 @@ NULL = b"\x05\x00"
 TRUE = b"\x01\x01\xff"
 
 _FIRST_GENERALIZED_YEAR = 2050  # RFC 5280, 4.1.2.5
+_LONG = 0x80
+_HIGH_TAG = 0x1F
+_WIDEST_LENGTH = 4
+_WIDEST_TAG = 5
+
+
+class CutOffError(ValueError):
+    def __init__(self) -> None:
+        super().__init__("an element is cut off")
 
 
 def tagged(tag: int, content: bytes) -> bytes:
-    # An OCTET STRING differs from any other element only in its first byte.
-    return bytes([tag]) + asn1.encode_der(content)[1:]
+    size = len(content)
+    if size < _LONG:
+        return bytes((tag, size)) + content
+    width = (size.bit_length() + 7) // 8
+    return bytes((tag, _LONG | width)) + size.to_bytes(width) + content
 
 
 def sequence(*elements: bytes) -> bytes:
@@ -45,13 +59,14 @@ def integer(value: int) -> bytes:
 
 
 def octet_string(content: bytes) -> bytes:
-    return asn1.encode_der(content)
+    return tagged(OCTET_STRING, content)
 
 
 def bit_string(content: bytes) -> bytes:
     return tagged(BIT_STRING, b"\x00" + content)
 
 
+@lru_cache(maxsize=512)
 def oid(dotted: str) -> bytes:
     return asn1.encode_der(x509.ObjectIdentifier(dotted))
 
@@ -60,33 +75,75 @@ def generalized_time(moment: datetime) -> bytes:
     return asn1.encode_der(asn1.GeneralizedTime(moment.replace(microsecond=0)))
 
 
+@lru_cache(maxsize=16)
 def time(moment: datetime) -> bytes:
     if moment.year >= _FIRST_GENERALIZED_YEAR:
         return generalized_time(moment)
     return asn1.encode_der(asn1.UTCTime(moment.replace(microsecond=0)))
 
 
-def _expect(element: bytes, tag: int) -> None:
-    if element[:1] != bytes([tag]):
+def _past_high_tag(data: bytes, at: int) -> int:
+    digits = data[at : at + _WIDEST_TAG]
+    width = next((count for count, digit in enumerate(digits, 1) if digit < _LONG), None)
+    padded = digits[0] == _LONG or digits[0] < _HIGH_TAG
+    if width is None or padded or (width == _WIDEST_TAG and digits[0] > 0x8F):  # over 32 bits
+        raise ValueError("a tag is malformed")
+    return at + width
+
+
+def _bounds(data: bytes, at: int) -> tuple[int, int]:
+    """Where the content of the element at this offset starts and ends."""
+    try:
+        at = _past_high_tag(data, at + 1) if data[at] & _HIGH_TAG == _HIGH_TAG else at + 1
+        size = data[at]
+    except IndexError:
+        raise CutOffError from None
+    at += 1
+    if size >= _LONG:
+        width = size - _LONG
+        size = int.from_bytes(data[at : at + width])
+        at += width
+        if width <= _WIDEST_LENGTH and at > len(data):
+            raise CutOffError
+        if width > _WIDEST_LENGTH or size < _LONG or not data[at - width]:
+            raise ValueError("a length is indefinite, or is not in its shortest form")
+    if at + size > len(data):
+        raise CutOffError
+    return at, at + size
+
+
+def _content_start(element: bytes, tag: int) -> int:
+    if not element or element[0] != tag:
         raise ValueError(f"expected tag {tag:#04x}, found {element[:1].hex() or 'nothing'}")
+    start, end = _bounds(element, 0)
+    if end != len(element):
+        raise ValueError("there are bytes after the element's end")
+    return start
 
 
 def split(element: bytes, tag: int = SEQUENCE) -> list[bytes]:
     """The children of a constructed element, byte for byte. A SET may be in any order."""
-    _expect(element, tag)
-    children = asn1.decode_der(list[asn1.TLV], bytes([SEQUENCE]) + element[1:])
-    return [asn1.encode_der(child) for child in children]
+    at, end, children = _content_start(element, tag), len(element), []
+    while at < end:
+        following = _bounds(element, at)[1]
+        children.append(element[at:following])
+        at = following
+    return children
 
 
 def content(element: bytes, tag: int) -> bytes:
-    _expect(element, tag)
-    return bytes(asn1.decode_der(asn1.TLV, element).data)
+    return element[_content_start(element, tag) :]
 
 
 def read_integer(element: bytes) -> int:
-    return asn1.decode_der(int, element)
+    digits = content(element, INTEGER)
+    padded = len(digits) > 1 and (digits[0], digits[1] >> 7) in ((0x00, 0), (0xFF, 1))
+    if not digits or padded:
+        raise ValueError("an INTEGER is empty, or is not in its shortest form")
+    return int.from_bytes(digits, signed=True)
 
 
+@lru_cache(maxsize=512)
 def read_oid(element: bytes) -> str:
     return asn1.decode_der(x509.ObjectIdentifier, element).dotted_string
 

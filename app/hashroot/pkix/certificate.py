@@ -23,6 +23,11 @@ E = TypeVar("E", bound=x509.ExtensionType)
 warnings.filterwarnings("ignore", category=CryptographyDeprecationWarning, module=r"hashroot\.")
 warnings.filterwarnings("ignore", message="Attribute's length must be")
 
+_OF_THE_BODY = (
+    *("tbs", "alternative", "version", "subject", "issuer"),
+    *("extensions", "_values", "not_before", "not_after"),
+)
+
 
 @contextmanager
 def parsing(kind: Kind) -> Iterator[None]:
@@ -66,8 +71,20 @@ class Certificate:
             self.subject = self.x509.subject
             self.issuer = self.x509.issuer
             self.extensions = self.x509.extensions
+            self._values = {type(each.value): each.value for each in self.extensions}
             self.not_before = self.x509.not_valid_before_utc
             self.not_after = self.x509.not_valid_after_utc
+
+    def with_signature(self, encoded: bytes) -> "Certificate":
+        """The finished form of a draft. A body that is unchanged is not parsed again."""
+        signed = Signed.parse(encoded)
+        if signed.tbs != self.signed.tbs:
+            return Certificate(encoded)
+        finished = Certificate.__new__(Certificate)
+        vars(finished).update({name: getattr(self, name) for name in _OF_THE_BODY})
+        finished.der, finished.signed = encoded, signed
+        finished.x509 = x509.load_der_x509_certificate(encoded)
+        return finished
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Certificate) and self.der == other.der
@@ -102,7 +119,8 @@ class Certificate:
         return hashlib.sha256(self.der).hexdigest()
 
     def extension(self, kind: type[E]) -> E | None:
-        return next((e.value for e in self.extensions if isinstance(e.value, kind)), None)
+        found: E | None = self._values.get(kind)
+        return found
 
     @property
     def alt_names(self) -> list[x509.GeneralName]:

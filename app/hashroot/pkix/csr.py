@@ -7,6 +7,7 @@ refuse. The signature is always checked over the original bytes.
 import ipaddress
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cryptography import x509
 from cryptography.x509.oid import ExtensionOID, NameOID
@@ -61,13 +62,17 @@ class RequestInfo:
             name, values = der.split(attribute)
             self.attributes.setdefault(der.read_oid(name), []).extend(der.split(values, der.SET))
 
-    def requested(self, extension_oid: str) -> bytes | None:
-        values = {
-            extension.value
+    @cached_property
+    def _extension_lists(self) -> list[dict[str, RawExtension]]:
+        return [
+            parse_extensions(value)
             for oid in (_EXTENSION_REQUEST, _MICROSOFT_EXTENSION_REQUEST)
             for value in self.attributes.get(oid, ())
-            if (extension := parse_extensions(value).get(extension_oid))
-        }
+        ]
+
+    def requested(self, extension_oid: str) -> bytes | None:
+        lists = self._extension_lists
+        values = {each[extension_oid].value for each in lists if extension_oid in each}
         if len(values) > 1:
             raise ValueError(f"it holds two different lists or values for {extension_oid}")
         return values.pop() if values else None

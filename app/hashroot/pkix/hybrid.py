@@ -4,6 +4,7 @@ The second signature covers the body without itself and without the primary algo
 That body is cut from the original bytes, never encoded afresh. Readers raise ValueError.
 """
 
+import re
 from dataclasses import dataclass
 
 from hashroot.crypto import der
@@ -18,6 +19,7 @@ SIGNATURE = "2.5.29.74"
 OIDS = (PUBLIC_KEY, ALGORITHM, SIGNATURE)
 
 _ENCODED_OIDS = tuple(map(der.oid, OIDS))
+_ANY_OF_THEM = re.compile(b"|".join(map(re.escape, _ENCODED_OIDS)))
 _EXTENSIONS_TAG = {
     Kind.CERTIFICATE: der.CONSTRUCTED_CONTEXT | 3,
     Kind.CRL: der.CONSTRUCTED_CONTEXT,
@@ -51,7 +53,7 @@ class Alternative:
 
 def read_alternative(tbs: bytes, kind: Kind) -> Alternative:
     # Most bodies have none of the three, and this spares them a second parse.
-    if not any(oid in tbs for oid in _ENCODED_OIDS):
+    if not _ANY_OF_THEM.search(tbs):
         return Alternative()
     *fields, last = der.split(tbs)
     if last[0] != _EXTENSIONS_TAG[kind]:

@@ -32,7 +32,7 @@ class LintedCertificate:
             raise RefusedError(
                 "lint_failed", "the certificate would break the rules: " + "; ".join(findings)
             )
-        self._tbs = tbs
+        self._tbs, self.draft = tbs, draft
 
     def take(self) -> bytes:
         if self._tbs is None:

@@ -42,8 +42,10 @@ def _invalid(text: str, cause: str) -> RefusedError:
 
 
 def _address(text: str) -> Address | None:
-    with suppress(ValueError):
-        return None if "%" in text else ipaddress.ip_address(text.strip("[]"))
+    bare = text.strip("[]")
+    if "%" not in bare and (":" in bare or bare[-1:].isdigit()):
+        with suppress(ValueError):
+            return ipaddress.ip_address(bare)
     return None
 
 

@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from enum import Enum
 
 from hashroot.crypto import der
@@ -28,7 +29,8 @@ class Kind(Enum):
         return BadInputError(f"malformed_{self.name.lower()}", detail)
 
 
-_BOUNDARY = re.compile(r"-{4,5} ?(BEGIN|END) ([A-Z0-9 #]{1,40}?) ?-{4,5}", re.IGNORECASE)
+_BOUNDARY = re.compile(r"-----? ?((?i:BEGIN|END)) ([A-Za-z0-9 #]{1,40}?) ?-{4,5}")
+_LINE = re.compile(".{1,64}", re.DOTALL)
 # Quoting in mail and escaping in JSON are as harmless as white space.
 _FILLER = re.compile(r"\\[nrt]|\\(?=/)|[\s>\u200b\ufeff]+")
 _PKCS7_SIGNED_DATA = der.oid("1.2.840.113549.1.7.2")
@@ -38,8 +40,8 @@ _TIMES = (der.UTC_TIME, der.GENERALIZED_TIME)
 
 def to_pem(encoded: bytes, kind: Kind) -> str:
     text = base64.b64encode(encoded).decode()
-    lines = "".join(text[start : start + 64] + "\n" for start in range(0, len(text), 64))
-    return f"-----BEGIN {kind.value}-----\n{lines}-----END {kind.value}-----\n"
+    label = kind.value
+    return "\n".join([f"-----BEGIN {label}-----", *_LINE.findall(text), f"-----END {label}-----\n"])
 
 
 def read_all(data: bytes | str, kind: Kind) -> list[bytes]:
@@ -103,6 +105,8 @@ def _unlabelled(data: bytes | str, text: str, wanted: Kind) -> Iterable[tuple[Ki
 
 
 def _base64(text: str, wanted: Kind, complaint: str) -> bytes:
+    with suppress(ValueError):  # as programs write it, which is far quicker to read
+        return binascii.a2b_base64(text.replace("\n", ""), strict_mode=True)
     compact = _FILLER.sub("", text).rstrip("=")
     try:
         return base64.b64decode(compact + "=" * (-len(compact) % 4), b"-_", validate=True)
@@ -113,24 +117,21 @@ def _base64(text: str, wanted: Kind, complaint: str) -> bytes:
 def _unpack(encoded: bytes, wanted: Kind) -> list[tuple[Kind, bytes]]:
     """Objects are told apart by their structure, since PEM labels vary and lie."""
     try:
-        objects = der.split(der.sequence(_without_trailing_space(encoded)))
-        return [found for element in objects for found in _classify(element, wanted)]
+        return [found for element in _elements(encoded) for found in _classify(element, wanted)]
     except ValueError as error:
-        cause = "cut off" if "ShortData" in str(error) else "damaged, or is not DER"
+        cause = "cut off" if isinstance(error, der.CutOffError) else "damaged, or is not DER"
         raise wanted.malformed(f"expected a {wanted.noun}, but the data is {cause}") from None
 
 
-def _without_trailing_space(encoded: bytes) -> bytes:
-    # Downloads and editors add a line end to binary files, but DER may end in those bytes too.
-    for extra in (b"", b"\n", b"\r\n"):
-        if encoded.endswith(extra):
-            candidate = encoded.removesuffix(extra)
-            try:
-                der.split(der.sequence(candidate))
-            except ValueError:
-                continue
-            return candidate
-    return encoded
+def _elements(encoded: bytes) -> list[bytes]:
+    try:
+        return der.split(der.sequence(encoded))
+    except ValueError:
+        # Downloads and editors add a line end to binary files, but DER may end in those bytes too.
+        for extra in (b"\n", b"\r\n"):
+            with suppress(ValueError):
+                return der.split(der.sequence(encoded.removesuffix(extra)))
+        raise
 
 
 def _classify(element: bytes, wanted: Kind) -> list[tuple[Kind, bytes]]:

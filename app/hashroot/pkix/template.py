@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, cached_property, lru_cache
 
 from cryptography import x509
 from cryptography.x509.oid import AuthorityInformationAccessOID
@@ -11,9 +12,11 @@ from cryptography.x509.oid import AuthorityInformationAccessOID
 from hashroot.crypto import der
 from hashroot.crypto.base import PublicKey
 from hashroot.pkix import hybrid
-from hashroot.pkix.extensions import RawExtension, encode_extensions
+from hashroot.pkix.extensions import RawExtension
 
 EMPTY_NAME = der.sequence()
+# Most of a certificate's extensions are the same as the last one's.
+_encoded = lru_cache(maxsize=64)(RawExtension.encode)
 _VERSION_3 = der.explicit(0, der.integer(2))
 KEY_USAGES = (
     "digital_signature",
@@ -33,8 +36,15 @@ def random_serial() -> int:
     return secrets.randbits(126) | 1 << 126
 
 
+@cache
 def key_usage(*usages: str) -> x509.KeyUsage:
     return x509.KeyUsage(**{usage: usage in usages for usage in KEY_USAGES})
+
+
+@lru_cache(maxsize=64)
+def _powers(is_ca: bool, path_length: int | None, usage: x509.KeyUsage) -> list[RawExtension]:
+    limits = x509.BasicConstraints(is_ca, path_length)
+    return [RawExtension.of(limits, critical=True), RawExtension.of(usage, critical=True)]
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Signatory:
     key_identifier: bytes
     alt_public_key: PublicKey | None = None
 
-    @property
+    @cached_property
     def authority_key_identifier(self) -> RawExtension:
         return RawExtension.of(x509.AuthorityKeyIdentifier(self.key_identifier, None, None))
 
@@ -60,6 +70,7 @@ class Locations:
     crl: str
     ocsp: str | None = None
 
+    @cached_property
     def extensions(self) -> list[RawExtension]:
         uri = x509.UniformResourceIdentifier
         methods = {
@@ -100,13 +111,12 @@ class Template:
             der.sequence(der.time(self.not_before), der.time(self.not_after)),
             self.subject,
             self.public_key.spki,
-            der.explicit(3, encode_extensions(self._all_extensions())),
+            der.explicit(3, der.sequence(*map(_encoded, self._all_extensions()))),
         )
 
     def _all_extensions(self) -> list[RawExtension]:
         extensions = [
-            RawExtension.of(x509.BasicConstraints(self.is_ca, self.path_length), critical=True),
-            RawExtension.of(self.key_usage, critical=True),
+            *_powers(self.is_ca, self.path_length, self.key_usage),
             RawExtension.of(x509.SubjectKeyIdentifier(self.key_identifier)),
             self.signatory.authority_key_identifier,
         ]
@@ -114,6 +124,6 @@ class Template:
             names = x509.SubjectAlternativeName(self.alt_names)
             extensions.append(RawExtension.of(names, critical=self.subject == EMPTY_NAME))
         if self.locations:
-            extensions += self.locations.extensions()
+            extensions += self.locations.extensions
         second = hybrid.announce(self.alt_public_key, self.signatory.alt_public_key)
         return [*extensions, *self.extensions, *second]

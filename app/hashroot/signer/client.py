@@ -1,10 +1,13 @@
 """How other processes reach the signer. They hold key ids, never keys."""
 
 import socket
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from hashroot import files
 from hashroot.errors import HashrootError, UnavailableError
 from hashroot.signer import wire
 from hashroot.signer.messages import (
@@ -22,6 +25,7 @@ from hashroot.signer.messages import (
 Progress = Callable[[int, int], object]
 
 _STATUS_SECONDS = 5
+_REUSE_SECONDS = 1
 # Long enough to rebuild the largest tree; a signer that dies is noticed at once.
 _WORK_SECONDS = 3600
 
@@ -29,6 +33,11 @@ _WORK_SECONDS = 3600
 class SignerClient:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._idle: list[tuple[socket.socket, float]] = []
+
+    def __del__(self) -> None:
+        for connection, _ in self._idle:
+            connection.close()
 
     def is_listening(self) -> bool:
         try:
@@ -92,6 +101,28 @@ class SignerClient:
             raise
         return connection
 
+    @contextmanager
+    def _connection(self) -> Iterator[socket.socket]:
+        """A call is never sent twice, so a connection is reused only if it is surely alive."""
+        connection = self._recent_connection() or self._connect()
+        try:
+            yield connection
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.append((connection, time.monotonic()))
+
+    def _recent_connection(self) -> socket.socket | None:
+        with suppress(IndexError):
+            while True:
+                connection, since = self._idle.pop()
+                if time.monotonic() - since < _REUSE_SECONDS and not files.has_input(
+                    connection.fileno()
+                ):
+                    return connection
+                connection.close()
+        return None
+
     def _call(
         self,
         operation: str,
@@ -102,7 +133,7 @@ class SignerClient:
     ) -> Any:
         call = {"operation": operation, "arguments": arguments, "progress": bool(progress)}
         try:
-            with self._connect() as connection:
+            with self._connection() as connection:
                 connection.settimeout(timeout)
                 wire.send(connection, call)
                 while "progress" in (answer := wire.receive(connection)) and progress:

@@ -9,7 +9,7 @@ from cryptography.x509.ocsp import load_der_ocsp_response
 from hashroot.crypto import der
 from hashroot.errors import BadInputError, RefusedError
 from hashroot.pkix import ocsp
-from hashroot.pkix.certificate import Certificate, format_serial, parsing
+from hashroot.pkix.certificate import Certificate, TbsCertificate, format_serial, parsing
 from hashroot.pkix.csr import RequestInfo
 from hashroot.pkix.distinguished import canonical
 from hashroot.pkix.hybrid import read_alternative
@@ -71,11 +71,14 @@ def _require_own(key: OpenKey, name: bytes, algorithm: bytes) -> None:
 
 
 def _certificate(key: OpenKey, unsigned: Signed) -> str:
-    draft = Certificate(unsigned.encode())
-    _require_own(key, draft.tbs.issuer, draft.tbs.algorithm)
-    if key.info.role is Role.ROOT and not draft.is_ca:
+    encoded = unsigned.encode()
+    with parsing(Kind.CERTIFICATE):
+        x509.load_der_x509_certificate(encoded)
+        body = TbsCertificate(unsigned.tbs)
+    _require_own(key, body.issuer, body.algorithm)
+    if key.info.role is Role.ROOT and not Certificate(encoded).is_ca:
         raise _refusal(key, "leaves: a root signs CA certificates and CRLs only")
-    return draft.serial
+    return format_serial(body.serial)
 
 
 def _crl(key: OpenKey, unsigned: Signed) -> str:

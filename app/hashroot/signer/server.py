@@ -29,9 +29,10 @@ logger = logging.getLogger(__name__)
 
 
 class SignerServer(socketserver.ThreadingUnixStreamServer):
-    """A thread for each call, so that a slow key holds up no other."""
+    """A thread for each connection, so that a slow key holds up no other."""
 
     daemon_threads = True
+    closed = False
     request_queue_size = socket.SOMAXCONN
 
     def __init__(self, signer: Signer, path: Path) -> None:
@@ -52,6 +53,7 @@ class SignerServer(socketserver.ThreadingUnixStreamServer):
             self.server_activate()
 
     def server_close(self) -> None:
+        self.closed = True
         self.path.unlink(missing_ok=True)
         super().server_close()
 
@@ -62,7 +64,8 @@ class _Call(socketserver.BaseRequestHandler):
     def handle(self) -> None:
         self.request.settimeout(_REQUEST_SECONDS)
         with suppress(OSError, ValueError):
-            wire.send(self.request, self._answer(wire.receive(self.request)))
+            while (call := wire.receive(self.request)) and not self.server.closed:
+                wire.send(self.request, self._answer(call))
 
     def _answer(self, call: dict[str, Any]) -> dict[str, Any]:
         name = str(call.get("operation"))

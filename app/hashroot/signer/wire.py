@@ -1,4 +1,4 @@
-"""The signer's socket: one call on each connection, as length-prefixed MessagePack."""
+"""The signer's socket: one call at a time on each connection, as length-prefixed MessagePack."""
 
 import os
 import socket

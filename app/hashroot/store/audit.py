@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, func, select, true, update
 
 from hashroot import clock
+from hashroot.store.bulk import insert_rows, update_rows
 from hashroot.store.database import upsert
+from hashroot.store.steering import pinned
 from hashroot.store.tables import audit_checkpoints, audit_events, audit_head
+
+_CHAINED = audit_events.c.position.is_not(None)
+_FEW = 200
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Event:
 
 def record(connection: Connection, *events: Event) -> None:
     now = clock.now()
-    connection.execute(insert(audit_events), [{"at": now, **vars(event)} for event in events])
+    insert_rows(connection, audit_events, [{"at": now, **vars(event)} for event in events])
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,8 @@ def head(connection: Connection, *, hold: bool = False) -> tuple[int, bytes]:
 
 def extend(connection: Connection, links: Sequence[tuple[int, int, bytes]]) -> None:
     """Takes each event's id, position and hash. Hold the head."""
-    rows = [{"event": event, "place": place, "digest": digest} for event, place, digest in links]
-    statement = update(audit_events).where(audit_events.c.id == bindparam("event"))
-    connection.execute(
-        statement.values(position=bindparam("place"), hash=bindparam("digest")), rows
-    )
+    rows = [{"id": event, "position": place, "hash": digest} for event, place, digest in links]
+    update_rows(connection, audit_events, rows)
     connection.execute(update(audit_head).values(position=links[-1][1], hash=links[-1][2]))
 
 
@@ -86,16 +88,53 @@ def search(
     before_id: int | None,
     limit: int,
 ) -> list[Entry]:
-    """Newest first."""
+    """Newest first. The few unchained events are in no index, so they are searched apart."""
     column = audit_events.c
-    query = select(audit_events).filter_by(**exactly)
-    if action:
-        query = query.where(column.action.startswith(action, autoescape=True))
+    query = select(audit_events).where(*(pinned(column[k], v) for k, v in exactly.items()))
     if since:
         query = query.where(column.at >= since)
     if before_id is not None:
         query = query.where(column.id < before_id)
-    return _entries(connection, query.order_by(column.id.desc()).limit(limit))
+    begins = func.substr(column.action, 1, len(action)) == action if action else true()
+
+    def newest(which: ColumnElement[bool], *leading: str) -> list[Entry]:
+        order = [column[name].desc() for name in (*leading, "id")]
+        return _entries(connection, query.where(which).order_by(*order).limit(limit))
+
+    # First, so that an event that is chained meanwhile is found twice rather than never.
+    found = newest(column.position.is_(None) & begins)
+    if since and (ids := _ids_if_few(connection, since, before_id)) is not None:
+        found += newest(column.id.in_(ids) & begins) if ids else []
+    elif exactly:
+        found += newest(_CHAINED & begins, "target" if "target" in exactly else "actor")
+    elif action:
+        for each in _actions(connection, action):
+            found += newest(_CHAINED & pinned(column.action, each), "action")
+    else:
+        found += newest(_CHAINED)
+    by_id = {entry.id: entry for entry in found}
+    return [by_id[each] for each in sorted(by_id, reverse=True)[:limit]]
+
+
+def _ids_if_few(connection: Connection, since: datetime, before_id: int | None) -> list[int] | None:
+    """A walk back from the newest event ends only with a full page, or at the first event."""
+    column = audit_events.c
+    query = select(column.id).where(_CHAINED, column.at >= since).order_by(column.at).limit(_FEW)
+    if before_id is not None:
+        query = query.where(column.id + 0 < before_id)
+    ids = list(connection.scalars(query))
+    return ids if len(ids) < _FEW else None
+
+
+def _actions(connection: Connection, beginning: str) -> list[str]:
+    """The index is entered once for each action that there is."""
+    action = audit_events.c.action
+    first = select(func.min(action).label("action")).where(_CHAINED)
+    seen = first.cte(recursive=True)
+    following = first.where(action > seen.c.action).scalar_subquery()
+    seen = seen.union_all(select(following).where(seen.c.action.is_not(None)))
+    known = connection.scalars(select(seen))
+    return [each for each in known if each and each.startswith(beginning)]
 
 
 def add_checkpoint(connection: Connection, position: int, content: dict[str, Any]) -> None:

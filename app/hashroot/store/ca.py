@@ -9,6 +9,9 @@ from sqlalchemy import Connection, insert, select, update
 from hashroot import clock
 from hashroot.store.tables import ca
 
+_GENERATION = select(ca.c.generation)
+_HELD_GENERATION = _GENERATION.with_for_update(read=True)
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -37,8 +40,7 @@ def mark_initialized(connection: Connection) -> None:
 
 def generation(connection: Connection, *, hold: bool = False) -> str:
     """With `hold`, the hierarchy cannot change until this transaction ends."""
-    query = select(ca.c.generation)
-    found: str = connection.scalars(query.with_for_update(read=True) if hold else query).one()
+    found: str = connection.execute(_HELD_GENERATION if hold else _GENERATION).scalar_one()
     return found
 
 
@@ -57,7 +59,7 @@ def lock(connection: Connection) -> None:
 
 
 def lock_hierarchy(connection: Connection) -> None:
-    """Call first in a transaction that changes issuers, CA certificates or profiles."""
+    """Call first in a transaction that changes what processes cache, or revokes a token."""
     connection.execute(update(ca).values(generation=_new_generation()))
 
 

@@ -5,9 +5,23 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, insert, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    func,
+    literal,
+    select,
+    tuple_,
+)
 
+from hashroot.store import name_search
+from hashroot.store.bulk import insert_rows
 from hashroot.store.database import upsert
+from hashroot.store.steering import pinned
 from hashroot.store.tables import banned_keys, certificate_names, certificates, revocations
 
 
@@ -45,10 +59,14 @@ class Search:
     revoked: bool | None = None
     expires_before: Sequence[datetime] = ()
     expires_after: Sequence[datetime] = ()
+    by_expiry: bool = False
     before_id: int | None = None
+    """The last of the page before."""
 
 
-_STORED = [f.name for f in fields(CertificateRow) if f.name in certificates.c and f.name != "id"]
+STORED = [f.name for f in fields(CertificateRow) if f.name in certificates.c and f.name != "id"]
+# Names to read beyond a page, for those that another filter drops.
+_SPARE = 10
 _WITH_REVOCATION = select(certificates, revocations.c.revoked_at, revocations.c.reason).outerjoin(
     revocations,
     and_(
@@ -56,16 +74,15 @@ _WITH_REVOCATION = select(certificates, revocations.c.revoked_at, revocations.c.
         revocations.c.serial == certificates.c.serial,
     ),
 )
+_BANNED = select(banned_keys.c.fingerprint).where(banned_keys.c.fingerprint.in_(bindparam("among")))
 
 
 def add(
     connection: Connection, rows: Sequence[CertificateRow], names: Sequence[set[str]]
 ) -> list[int]:
     """Store certificates, each with the names by which it is found. Returns their ids."""
-    statement = insert(certificates).returning(
-        certificates.c.issuer_id, certificates.c.serial, certificates.c.id
-    )
-    stored = connection.execute(statement, [{f: getattr(row, f) for f in _STORED} for row in rows])
+    values = [{name: getattr(row, name) for name in STORED} for row in rows]
+    stored = insert_rows(connection, certificates, values, ("issuer_id", "serial", "id"))
     assigned = {(issuer_id, serial): row_id for issuer_id, serial, row_id in stored}
     ids = [assigned[row.issuer_id, row.serial] for row in rows]
     index = [
@@ -73,8 +90,7 @@ def add(
         for row_id, its_names in zip(ids, names, strict=True)
         for name in {name.lower() for name in its_names}
     ]
-    if index:
-        connection.execute(insert(certificate_names), index)
+    insert_rows(connection, certificate_names, index)
     return ids
 
 
@@ -98,8 +114,7 @@ def ban_key(connection: Connection, fingerprints: Collection[bytes], at: datetim
 
 
 def banned(connection: Connection, fingerprints: Collection[bytes]) -> set[bytes]:
-    column = banned_keys.c.fingerprint
-    return set(connection.scalars(select(column).where(column.in_(fingerprints))))
+    return set(connection.scalars(_BANNED, {"among": list(fingerprints)}))
 
 
 def count(connection: Connection) -> int:
@@ -129,37 +144,63 @@ def of_issuers(connection: Connection) -> list[CertificateRow]:
 
 
 def search(connection: Connection, wanted: Search, limit: int) -> list[CertificateRow]:
-    """Leaves, newest first."""
+    """Leaves: the newest first, or with `by_expiry` the last to expire."""
     column = certificates.c
-    conditions: list[ColumnElement[bool]] = [column.profile.is_not(None)]
-    conditions += [column.not_after < moment for moment in wanted.expires_before]
-    conditions += [column.not_after >= moment for moment in wanted.expires_after]
-    if wanted.serials:
-        conditions.append(column.serial.in_(wanted.serials))
+    query = _WITH_REVOCATION.where(*_conditions(wanted)).limit(limit)
+    order: list[ColumnElement[Any]] = [column.id.desc()]
+    if wanted.by_expiry:
+        order.insert(0, column.not_after.desc())
     if wanted.name is not None:
-        named = select(certificate_names.c.certificate_id).where(_matches(wanted.name.lower()))
-        conditions.append(column.id.in_(named))
-    if wanted.issuer_id is not None:
-        conditions.append(column.issuer_id == wanted.issuer_id)
-    if wanted.profile is not None:
-        conditions.append(column.profile == wanted.profile)
-    if wanted.requested_by is not None:
-        conditions.append(column.requested_by == wanted.requested_by)
+        pattern, enough = wanted.name.lower(), limit + _SPARE
+        below = None if wanted.by_expiry else wanted.before_id
+        below = last_id(connection) + 1 if below is None else below
+        ids = name_search.newest(connection, pattern, below, enough)
+        rows = _rows(connection, query.where(column.id.in_(ids)).order_by(*order)) if ids else []
+        if len(ids) < enough or (len(rows) == limit and not wanted.by_expiry):
+            return rows
+        named = select(certificate_names.c.certificate_id)
+        query = query.where(column.id.in_(named.where(name_search.matches(connection, pattern))))
+    elif not wanted.by_expiry and not wanted.serials:
+        order = _index_order(wanted)
+    return _rows(connection, query.order_by(*order))
+
+
+def _equalities(wanted: Search) -> dict[str, object]:
+    """The likeliest to be rare comes first."""
+    values = {name: getattr(wanted, name) for name in ("requested_by", "profile", "issuer_id")}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _index_order(wanted: Search) -> list[ColumnElement[Any]]:
+    """Newest first, in terms that only the filter's own index serves.
+
+    Otherwise PostgreSQL walks back through every id for a value that is common, but only of old.
+    """
+    if wanted.revoked:
+        return [revocations.c.certificate_id.desc()]
+    leading = [certificates.c[name].desc() for name in _equalities(wanted)]
+    return [*leading[:1], certificates.c.id.desc()]
+
+
+def _conditions(wanted: Search) -> Iterator[ColumnElement[bool]]:
+    column = certificates.c
+    yield column.profile.is_not(None)
+    yield from (column.not_after < moment for moment in wanted.expires_before)
+    yield from (column.not_after >= moment for moment in wanted.expires_after)
+    if wanted.serials:
+        yield column.serial.in_(wanted.serials)
+    for name, value in _equalities(wanted).items():
+        yield pinned(column[name], value)
+    row_id = revocations.c.certificate_id if wanted.revoked else column.id
     if wanted.revoked is not None:
-        serial = revocations.c.serial
-        conditions.append(serial.is_not(None) if wanted.revoked else serial.is_(None))
-    if wanted.before_id is not None:
-        conditions.append(column.id < wanted.before_id)
-    query = _WITH_REVOCATION.where(*conditions).order_by(column.id.desc()).limit(limit)
-    return _rows(connection, query)
-
-
-def _matches(pattern: str) -> ColumnElement[bool]:
-    if "*" not in pattern:
-        return certificate_names.c.name == pattern
-    for special in "!%_":
-        pattern = pattern.replace(special, "!" + special)
-    return certificate_names.c.name.like(pattern.replace("*", "%"), escape="!")
+        yield row_id == column.id if wanted.revoked else revocations.c.serial.is_(None)
+    if wanted.before_id is not None and wanted.by_expiry:
+        last = certificates.alias("last")
+        its_expiry = select(last.c.not_after).where(last.c.id == wanted.before_id)
+        place = tuple_(its_expiry.scalar_subquery(), literal(wanted.before_id, BigInteger))
+        yield tuple_(column.not_after, column.id) < place
+    elif wanted.before_id is not None:
+        yield row_id < wanted.before_id
 
 
 def _rows(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[CertificateRow]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -17,10 +18,11 @@ from hashroot.settings import Settings
 
 _CONNECT_SECONDS = 5
 _BUSY_SECONDS = 30
+_TRUSTED_SECONDS = 0.5
 # Overrides a server that acknowledges commits early, without weakening one that replicates.
-_COMMIT_DURABLY = (
-    "SELECT set_config('synchronous_commit', 'on', true)"
-    " WHERE current_setting('synchronous_commit') = 'off'"
+DURABLY = (
+    "CASE current_setting('synchronous_commit') WHEN 'off'"
+    " THEN set_config('synchronous_commit', 'on', true) END"
 )
 
 # It logs a traceback for each cursor that a lost connection leaves. The loss itself is raised.
@@ -74,16 +76,17 @@ class Database:
         self.engine.dispose()
 
     def read(self) -> AbstractContextManager[Connection]:
+        """Each query may see a later moment. Rows can be streamed only from a snapshot."""
         return self._transaction("BEGIN" if self.file else None)
 
     def snapshot(self) -> AbstractContextManager[Connection]:
         """A read in which every query sees the same moment."""
-        repeatable = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        repeatable = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         return self._transaction("BEGIN" if self.file else repeatable)
 
     def write(self) -> AbstractContextManager[Connection]:
         """Never call the signer inside: it needs the database too, and SQLite has one writer."""
-        return self._transaction("BEGIN IMMEDIATE" if self.file else _COMMIT_DURABLY)
+        return self._transaction("BEGIN IMMEDIATE" if self.file else f"BEGIN; SELECT {DURABLY}")
 
     @contextmanager
     def _transaction(self, opening: str | None) -> Iterator[Connection]:
@@ -113,9 +116,25 @@ def _first_line(error: Exception) -> str:
 
 def _postgresql_engine(url: URL) -> Engine:
     timeout = {} if "connect_timeout" in url.query else {"connect_timeout": _CONNECT_SECONDS}
-    return create_engine(
-        url, connect_args=timeout, pool_pre_ping=True, pool_size=8, hide_parameters=True
+    # We begin each transaction ourselves, so that a lone query is one round trip.
+    options = {"autocommit": True, **timeout}
+    engine = create_engine(
+        url, connect_args=options, pool_size=8, pool_use_lifo=True, hide_parameters=True
     )
+
+    @event.listens_for(engine, "checkout")
+    def check_alive(connection: Any, record: Any, _proxy: Any) -> None:
+        """A connection that was in use a moment ago, and has not hung up, needs no ping."""
+        now = time.monotonic()
+        rested = now - record.info.get("used_at", now) > _TRUSTED_SECONDS
+        record.info["used_at"] = now
+        try:
+            if rested or files.has_input(connection.fileno()):
+                connection.execute("")
+        except connection.Error as error:
+            raise exc.DisconnectionError from error
+
+    return engine
 
 
 def _sqlite_engine(file: Path) -> Engine:

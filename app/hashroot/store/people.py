@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from hashroot.store import ca
 from hashroot.store.database import upsert
 from hashroot.store.tables import sessions, tokens, users
 
@@ -111,5 +112,6 @@ def all_tokens(connection: Connection) -> list[Token]:
 
 
 def revoke_tokens(connection: Connection, names: Collection[str], now: datetime) -> None:
+    ca.lock_hierarchy(connection)  # so that no process goes on remembering them
     live = update(tokens).where(tokens.c.name.in_(names), tokens.c.revoked_at.is_(None))
     connection.execute(live.values(revoked_at=now))

@@ -1,12 +1,15 @@
 """Bearer tokens for the REST API."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection
 
 from hashroot import clock
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.hierarchy import Hierarchy
 from hashroot.authority.people import bearer
 from hashroot.errors import ConflictError, ForbiddenError, NotFoundError
 from hashroot.models.access import NewToken, Role, Scope, TokenInfo, TokenRequest
@@ -83,17 +86,27 @@ def list_tokens(authority: Authority) -> Page[TokenInfo]:
         return Page(items=list(map(_describe, people.all_tokens(connection))), next_cursor=None)
 
 
-def holders(
-    authority: Authority, presented: Sequence[tuple[str, str | None]]
-) -> list[Actor | None]:
-    """For each token and the address that it came from, the actor if the token is live."""
-    digests, now = [bearer.digest(secret) for secret, _ in presented], clock.now()
+@dataclass(frozen=True)
+class Admission:
+    """A token that was live under this hierarchy. Revoking it changes the generation."""
+
+    actor: Actor
+    hierarchy: Hierarchy
+    expires_at: datetime
+
+
+def admissions(authority: Authority, secrets: Sequence[str]) -> list[Admission | None]:
+    hierarchy = authority.hierarchy()  # first, so that it is never newer than the tokens
+    digests, now = list(map(bearer.digest, secrets)), clock.now()
     with authority.database.read() as connection:
         found = people.tokens_with(connection, set(digests))
-    scopes = {d: Scope.model_validate(t.scope) for d, t in found.items() if t.is_live(now)}
-    return [
-        Actor.holding(f"token:{found[d].name}", address, scopes[d], found[d].owner)
-        if d in scopes
-        else None
-        for d, (_, address) in zip(digests, presented, strict=True)
-    ]
+    live = {
+        digest: Admission(
+            Actor.holding(f"token:{each.name}", None, Scope.model_validate(each.scope), each.owner),
+            hierarchy,
+            each.expires_at,
+        )
+        for digest, each in found.items()
+        if each.is_live(now)
+    }
+    return list(map(live.get, digests))

@@ -14,7 +14,7 @@ from hashroot.pkix import hybrid
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.extensions import parse_extensions
 from hashroot.pkix.validation import policies, rules
-from hashroot.pkix.validation.node import Node
+from hashroot.pkix.validation.node import Node, fact
 from hashroot.pkix.validation.rules import Fault
 from hashroot.pkix.validation.signatures import unsupported_fault
 
@@ -48,6 +48,15 @@ def certificate_faults(node: Node, at: datetime) -> Iterator[Fault]:
     if at > certificate.not_after:
         end = format_time(certificate.not_after)
         yield rules.EXPIRED.broken(f"the certificate expired at {end}")
+    yield from _extension_faults(node)
+
+
+@fact
+def _extension_faults(node: Node) -> list[Fault]:
+    return [*_extension_list_faults(node.certificate), *_key_usage_faults(node)]
+
+
+def _extension_list_faults(certificate: Certificate) -> Iterator[Fault]:
     if certificate.version is not x509.Version.v3 and certificate.extensions:
         yield rules.VERSION.broken("the certificate has extensions but is of version 1")
     critical = (extension.oid for extension in certificate.extensions if extension.critical)
@@ -55,7 +64,6 @@ def certificate_faults(node: Node, at: datetime) -> Iterator[Fault]:
         yield rules.CRITICAL_EXTENSION.broken(
             f"the extension {unknown.dotted_string} is critical, and Hashroot does not process it"
         )
-    yield from _key_usage_faults(node)
 
 
 def issuer_faults(node: Node) -> Iterator[Fault]:

@@ -9,14 +9,15 @@ from cryptography import x509
 
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.validation import rules
-from hashroot.pkix.validation.node import Node
+from hashroot.pkix.validation.node import Node, fact
 from hashroot.pkix.validation.rules import Fault
 
 _SERIAL_BITS = 160
 
 
-def profile_faults(node: Node) -> Iterator[Fault]:
-    return map(rules.PROFILE.broken, _defects(node))
+@fact
+def profile_faults(node: Node) -> tuple[Fault, ...]:
+    return tuple(map(rules.PROFILE.broken, _defects(node)))
 
 
 def authority_identifier_fault(node: Node, issuer: Node) -> Fault | None:

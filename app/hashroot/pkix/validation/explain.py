@@ -25,6 +25,21 @@ class _Strength(NamedTuple):
         return cls(algorithm.nist_level, algorithm.security_bits)
 
 
+class _Keys(NamedTuple):
+    key: PublicKey | RefusedError
+    alt_key: PublicKey | RefusedError | None
+
+
+class _Standing(NamedTuple):
+    """All that a link's description takes from its path."""
+
+    signer_keys: _Keys | None
+    verified: bool
+    quantum_safe: bool
+    revocation: RevocationStatus | None
+    crl_quantum_safe: bool | None
+
+
 def explain(path: Path) -> Report:
     links = [_link(path, position) for position in range(len(path.nodes))]
     return Report(
@@ -50,17 +65,30 @@ def _failures(path: Path) -> Iterator[Failure]:
 
 
 def _link(path: Path, position: int) -> Link:
-    node = path.nodes[position]
-    certificate = node.certificate
+    node, status = path.nodes[position], path.statuses.get(position)
+    signer = path.signers.get(position)
+    standing = _Standing(
+        signer_keys=_Keys(signer.key, signer.alt_key) if signer else None,
+        verified=position in path.verified,
+        quantum_safe=path.classical_part(position) is None,
+        revocation=_revocation(path, position),
+        crl_quantum_safe=status.quantum_safe if status else None,
+    )
+    last: tuple[_Standing, Link] | None = node.facts.get(Link)
+    if last is None or last[0] != standing:
+        last = node.facts[Link] = (standing, _describe(node, standing))
+    return last[1]
+
+
+def _describe(node: Node, standing: _Standing) -> Link:
+    certificate, quantum_safe = node.certificate, standing.quantum_safe
     signature = certificate.signed.signature
-    signer = path.signers[position] if position in path.verified else None
-    signers = _signers(path, position)
+    signer = standing.signer_keys if standing.verified else None
+    signers = _signers(node, standing)
     key, signed = _key_strength(node), _signature_strength(node, signers, signer)
-    quantum_safe = path.classical_part(position) is None
-    status = path.statuses.get(position)
     return Link(
         subject=certificate.subject.rfc4514_string(),
-        issuer=certificate.issuer.rfc4514_string(),
+        issuer=node.issuer_text,
         serial=certificate.serial,
         fingerprint=certificate.fingerprint,
         not_before=format_time(certificate.not_before),
@@ -78,13 +106,13 @@ def _link(path: Path, position: int) -> Link:
         signature_index=_index(signer.key if signer else None, signature),
         quantum_safe=quantum_safe,
         alternative=_alternative(node, signer),
-        revocation=_revocation(path, position),
-        crl_quantum_safe=status.quantum_safe if status else None,
+        revocation=standing.revocation,
+        crl_quantum_safe=standing.crl_quantum_safe,
     )
 
 
-def _alternative(node: Node, signer: Node | None) -> Alternative | None:
-    """`signer` is the certificate under whose keys this one verified, if it did."""
+def _alternative(node: Node, signer: _Keys | None) -> Alternative | None:
+    """`signer` holds the keys under which this one verified, if it did."""
     fields = node.certificate.alternative
     if fields.spki is None and fields.algorithm is None and fields.signature is None:
         return None
@@ -108,11 +136,11 @@ def _revocation(path: Path, position: int) -> RevocationStatus | None:
     return None
 
 
-def _signers(path: Path, position: int) -> list[Algorithm]:
+def _signers(node: Node, standing: _Standing) -> list[Algorithm]:
     """The algorithm of the key that made the first signature, or all that it might be."""
-    node, signer = path.nodes[position], path.signers.get(position)
-    algorithm = signer.algorithm if signer else None
-    if algorithm and (position in path.verified or algorithm in node.possible_signers):
+    key = standing.signer_keys.key if standing.signer_keys else None
+    algorithm = key.algorithm if isinstance(key, PublicKey) else None
+    if algorithm and (standing.verified or algorithm in node.possible_signers):
         return [algorithm]
     return node.possible_signers
 
@@ -122,7 +150,7 @@ def _key_strength(node: Node) -> _Strength:
     return max((_Strength.of(key.algorithm) for key in node.keys), default=_Strength())
 
 
-def _signature_strength(node: Node, signers: list[Algorithm], signer: Node | None) -> _Strength:
+def _signature_strength(node: Node, signers: list[Algorithm], signer: _Keys | None) -> _Strength:
     level, bits = min(map(_Strength.of, signers), default=_Strength())
     first = _Strength(level, min(bits, _collision_bits(node) or bits))
     if signer and isinstance(signer.alt_key, PublicKey):

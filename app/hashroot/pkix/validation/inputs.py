@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ T = TypeVar("T")
 
 _LARGEST_PIECE = 64 * 1024 * 1024
 _FILE_NAME = re.compile(r"[^\n]{1,255}\.[A-Za-z0-9]{2,5}")
+
+_recent = lru_cache(maxsize=limits.MOST_REMEMBERED)(Certificate)
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,20 @@ Source = Piece | Iterable[Piece]
 
 
 def read_chain(source: Source) -> list[Certificate]:
-    return _read(source, "chain", Kind.CERTIFICATE, Certificate, limits.MOST_CERTIFICATES)
+    return _read(source, "chain", Kind.CERTIFICATE, _certificate, limits.MOST_CERTIFICATES)
 
 
 def read_trust(source: Source) -> list[Certificate]:
-    return _read(source, "trust", Kind.CERTIFICATE, Certificate, limits.MOST_ANCHORS)
+    return _read(source, "trust", Kind.CERTIFICATE, _certificate, limits.MOST_ANCHORS)
 
 
 def read_crls(source: Source | None) -> list[Crl] | None:
     """Only None turns the check off. An empty list may be a pattern that matched no file."""
     return None if source is None else _read(source, "crls", Kind.CRL, Crl, limits.MOST_CRLS)
+
+
+def _certificate(encoded: bytes) -> Certificate:
+    return _recent(encoded) if len(encoded) <= limits.LARGEST_REMEMBERED else Certificate(encoded)
 
 
 def _read(source: Source, role: str, kind: Kind, parse: Callable[[bytes], T], most: int) -> list[T]:

@@ -9,7 +9,7 @@ from hashroot.pkix.validation import limits
 from hashroot.pkix.validation.crl_signers import CrlSigners
 from hashroot.pkix.validation.demands import Demands
 from hashroot.pkix.validation.judge import Judge
-from hashroot.pkix.validation.node import Node
+from hashroot.pkix.validation.node import Node, issuing_node
 from hashroot.pkix.validation.path import Path
 from hashroot.pkix.validation.revocation import Revocation
 from hashroot.pkix.validation.revocation_list import RevocationList
@@ -32,20 +32,22 @@ class Inquiry:
         self._target = chain[0]
         anchors = set(trust)
         self._trusted_target = self._target in anchors
+        # As a node of its own, a target can only be a CRL's signer.
+        others = [each for each in (*trust, *chain) if crls is not None or each != self._target]
         self._nodes = [
-            Node(certificate, target=False, anchor=certificate in anchors)
-            for certificate in dict.fromkeys((*trust, *chain))
+            issuing_node(certificate, anchor=certificate in anchors)
+            for certificate in dict.fromkeys(others)
         ]
         self._untrusted = [node for node in self._nodes if not node.anchor]
-        self._as_target = cache(lambda certificate: Node(certificate, target=True, anchor=False))
-        self._signer_path = cache(self._find_signer_path)
+        self._targets: dict[Certificate, Node] = {}
         self._revocation = None
         if crls is not None:
             serials = {certificate.tbs.serial for certificate in chain}
             distinct = {crl.der: crl for crl in crls}.values()
+            signer_path = cache(self._find_signer_path)
             self._revocation = Revocation(
                 [RevocationList(crl, serials) for crl in distinct],
-                CrlSigners(self._untrusted, self._signatures, work.comparisons, self._signer_path),
+                CrlSigners(self._untrusted, self._signatures, work.comparisons, signer_path),
                 demands.at,
                 work.comparisons,
             )
@@ -54,6 +56,11 @@ class Inquiry:
         issuers = [node for node in self._nodes if node.certificate != self._target]
         search = self._search(issuers, self._demands, frozenset())
         return search.best_path(self._as_target(self._target), trusted=self._trusted_target)
+
+    def _as_target(self, certificate: Certificate) -> Node:
+        if certificate not in self._targets:
+            self._targets[certificate] = Node(certificate, target=True, anchor=False)
+        return self._targets[certificate]
 
     def _find_signer_path(self, signer: Node, anchor: Node, pending: frozenset[Node]) -> Path:
         """`pending` is part of the cache's key: what is refused within a cycle may hold outside it.

@@ -8,7 +8,6 @@ removes a fault.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 from hashroot.pkix.validation import basics, conformance, rules
 from hashroot.pkix.validation.demands import Demands
@@ -40,8 +39,8 @@ class Judge:
         self._revocation = revocation
         self._pending_signers = pending_signers
         self._policies = Policies(demands.policy, comparisons)
-        self._own_faults = cache(lambda node: tuple(self._find_own_faults(node)))
-        self._name_fault = cache(self._find_name_fault)
+        self._known_faults: dict[Node, tuple[Fault, ...]] = {}
+        self._known_names: dict[tuple[Node, Node], Fault | None] = {}
 
     def begin(self, target: Node) -> Path:
         """Spends nothing unless the target is an anchor."""
@@ -124,6 +123,16 @@ class Judge:
         counts = allowed is not None and not path.nodes[-2].self_issued
         if counts and path.intermediates - 1 == allowed:
             yield rules.DEPTH.broken(f"the path has more intermediates than the {allowed} allowed")
+
+    def _own_faults(self, node: Node) -> tuple[Fault, ...]:
+        if node not in self._known_faults:
+            self._known_faults[node] = tuple(self._find_own_faults(node))
+        return self._known_faults[node]
+
+    def _name_fault(self, node: Node, ancestor: Node) -> Fault | None:
+        if (node, ancestor) not in self._known_names:
+            self._known_names[node, ancestor] = self._find_name_fault(node, ancestor)
+        return self._known_names[node, ancestor]
 
     def _find_own_faults(self, node: Node) -> Iterator[Fault]:
         demands = self._demands

@@ -12,6 +12,10 @@ MOST_BYTES = 4 * 1024 * 1024
 MOST_CRLS = 256
 MOST_CRL_BYTES = 32 * 1024 * 1024
 
+# The same few CA certificates come with every leaf, so what is known of them is kept.
+MOST_REMEMBERED = 64
+LARGEST_REMEMBERED = 24 * 1024
+
 MOST_STEPS = 10_000
 MOST_SIGNATURES = 512
 MOST_COMPARISONS = 1_000_000

@@ -1,6 +1,9 @@
 """A certificate as the search sees it. Each fact is worked out once, however many paths ask."""
 
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
 
 from cryptography import x509
 
@@ -11,8 +14,22 @@ from hashroot.errors import RefusedError
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.constraints import Constraints, Name, constrained_names
 from hashroot.pkix.distinguished import canonical
+from hashroot.pkix.validation import limits
+
+T = TypeVar("T")
 
 _LONGEST_LABEL = 200
+_LONGEST_REMEMBERED_NAME = 1024
+
+_BY_SIGNATURE: dict[bytes | str, list[Algorithm]] = defaultdict(list)
+for _row in ALGORITHMS:
+    if _row.family is not Family.ML_KEM:
+        _BY_SIGNATURE[_row.signature_identifier].append(_row)
+        _BY_SIGNATURE[_row.oid].append(_row)
+
+
+def _possible_signers(identifier: bytes) -> list[Algorithm]:
+    return _BY_SIGNATURE.get(identifier) or _BY_SIGNATURE.get(der.read_algorithm(identifier)[0], [])
 
 
 class Node:
@@ -21,8 +38,11 @@ class Node:
         self.target = target
         self.anchor = anchor
         self.subject = name_key(certificate.subject)
-        self.issuer = name_key(certificate.issuer)
+        self.issuer, self.issuer_text = _issuer_name(certificate)
+        self.facts: dict[object, Any] = {}
         self.self_issued = self.subject == self.issuer
+        self.verified_under: object = None
+        """The keys under which its signatures last verified."""
 
     @cached_property
     def label(self) -> str:
@@ -62,10 +82,7 @@ class Node:
     @cached_property
     def possible_signers(self) -> list[Algorithm]:
         """What the first signature alone tells of the key that made it. May be empty."""
-        identifier = self.certificate.signed.algorithm
-        oid, _ = der.read_algorithm(identifier)
-        signing = (row for row in ALGORITHMS if row.family is not Family.ML_KEM)
-        return [row for row in signing if row.signature_identifier == identifier or row.oid == oid]
+        return _possible_signers(self.certificate.signed.algorithm)
 
     @cached_property
     def claims_quantum_safe_signature(self) -> bool:
@@ -112,6 +129,42 @@ class Node:
     @cached_property
     def names(self) -> list[Name]:
         return constrained_names(self.certificate.subject, self.certificate.alt_names)
+
+
+def fact(find: Callable[[Node], T]) -> Callable[[Node], T]:
+    """For a function of a node alone, whose result the node then keeps."""
+
+    def known(node: Node) -> T:
+        if find not in node.facts:
+            node.facts[find] = find(node)
+        found: T = node.facts[find]
+        return found
+
+    return known
+
+
+def _issuer_name(certificate: Certificate) -> tuple[str, str]:
+    if len(certificate.tbs.issuer) <= _LONGEST_REMEMBERED_NAME:
+        return _remembered_name(certificate.tbs.issuer)
+    return name_key(certificate.issuer), certificate.issuer.rfc4514_string()
+
+
+@lru_cache(maxsize=limits.MOST_REMEMBERED)
+def _remembered_name(encoded: bytes) -> tuple[str, str]:
+    name = x509.Name.from_bytes(encoded)
+    return name_key(name), name.rfc4514_string()
+
+
+@lru_cache(maxsize=limits.MOST_REMEMBERED)
+def _remembered(certificate: Certificate, *, anchor: bool) -> Node:
+    return Node(certificate, target=False, anchor=anchor)
+
+
+def issuing_node(certificate: Certificate, *, anchor: bool) -> Node:
+    """A node holds no fact that depends on the time or the question, so inquiries can share it."""
+    if certificate.is_ca and len(certificate.der) <= limits.LARGEST_REMEMBERED:
+        return _remembered(certificate, anchor=anchor)
+    return Node(certificate, target=False, anchor=anchor)
 
 
 def name_key(name: x509.Name) -> str:

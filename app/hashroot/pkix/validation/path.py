@@ -69,10 +69,10 @@ class Path:
         return sum(not node.self_issued for node in self.nodes[1:-1])
 
     def checked(self, position: int, signer: Node, fault: Fault | None) -> "Path":
-        path = replace(self, signers={**self.signers, position: signer})
+        signers = {**self.signers, position: signer}
         if fault:
-            return path.blaming(position, [fault])
-        return replace(path, verified=path.verified | {position})
+            return replace(self, signers=signers).blaming(position, [fault])
+        return replace(self, signers=signers, verified=self.verified | {position})
 
     def with_status(self, position: int, status: Status) -> "Path":
         path = replace(self, statuses={**self.statuses, position: status})
@@ -83,4 +83,4 @@ class Path:
         return replace(self, faults=self.faults + added) if added else self
 
     def blaming_top(self, *faults: Fault) -> "Path":
-        return self.blaming(len(self.nodes) - 1, faults)
+        return self.blaming(len(self.nodes) - 1, faults) if faults else self

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from cryptography import x509
 from cryptography.x509.oid import ExtensionOID
@@ -14,7 +13,7 @@ from hashroot.errors import BadInputError
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.validation import rules
 from hashroot.pkix.validation.limits import Budget
-from hashroot.pkix.validation.node import Node
+from hashroot.pkix.validation.node import Node, fact
 from hashroot.pkix.validation.policy_graph import ANY_POLICY, PolicyGraph
 from hashroot.pkix.validation.rules import Fault
 
@@ -27,6 +26,7 @@ EXTENSIONS = (
 
 _OID = re.compile(r"[0-2](\.(0|[1-9][0-9]{0,39})){1,40}")
 _MOST_SHOWN = 5
+_POLICY_MAPPINGS = der.oid(ExtensionOID.POLICY_MAPPINGS.dotted_string)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +73,9 @@ class _Terms:
         self.size = len(self.asserted) + sum(map(len, self.mappings.values()))
 
 
+_terms_of = fact(_Terms)
+
+
 class _Countdowns:
     """How many more certificates may pass before each of the three demands sets in."""
 
@@ -100,7 +103,7 @@ class Policies:
     def __init__(self, inputs: PolicyInputs, comparisons: Budget) -> None:
         self._inputs = inputs
         self._comparisons = comparisons
-        self._terms = cache(self._read_terms)
+        self._paid_for: set[Node] = set()
 
     def mapping_faults(self, node: Node) -> Iterator[Fault]:
         if fault := self._terms(node).fault:
@@ -147,14 +150,18 @@ class Policies:
             return held
         return acceptable if ANY_POLICY in held else acceptable & held
 
-    def _read_terms(self, node: Node) -> _Terms:
-        terms = _Terms(node)
-        self._comparisons.spend(terms.size)
+    def _terms(self, node: Node) -> _Terms:
+        terms = _terms_of(node)
+        if node not in self._paid_for:
+            self._comparisons.spend(terms.size)
+            self._paid_for.add(node)
         return terms
 
 
 def _read_mappings(certificate: Certificate) -> dict[str, set[str]]:
     """From each of the issuer's policies to the subject's equivalents. Raises ValueError."""
+    if _POLICY_MAPPINGS not in certificate.signed.tbs:  # far quicker than the search below
+        return {}
     try:
         extension = certificate.extensions.get_extension_for_oid(ExtensionOID.POLICY_MAPPINGS)
     except x509.ExtensionNotFound:

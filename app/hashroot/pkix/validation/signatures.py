@@ -28,13 +28,22 @@ class Signatures:
             return rules.SAME_ALGORITHM.broken(
                 "the signature algorithm inside the certificate differs from the one outside it"
             )
-        return self._check(certificate, issuer, own=issuer is node)
+        keys = (issuer.certificate.tbs.spki, issuer.certificate.alternative.spki, issuer is node)
+        fault = self._check(
+            certificate, issuer, own=issuer is node, good=node.verified_under == keys
+        )
+        if fault is None:
+            node.verified_under = keys
+        return fault
 
     def crl_fault(self, crl: RevocationList, signer: Node) -> Fault | None:
         """A CRL whose inner and outer algorithms differ does not parse."""
         return self._check(crl.parsed, signer, own=False)
 
-    def _check(self, item: Certificate | Crl, issuer: Node, *, own: bool) -> Fault | None:
+    def _check(
+        self, item: Certificate | Crl, issuer: Node, *, own: bool, good: bool = False
+    ) -> Fault | None:
+        """One that is known to be `good` costs the same, so that no verdict depends on the past."""
         spki, alt_spki = issuer.certificate.tbs.spki, issuer.certificate.alternative.spki
         question = (item, spki, alt_spki, own)
         if question not in self._known:
@@ -42,9 +51,13 @@ class Signatures:
             cost = 1 + len(item.signed.tbs) // _BYTES_PER_CHECK
             self._budget.spend(cost * (2 if alt_spki else 1))
             self._known[question] = (
-                unsupported_fault(item.signed.algorithm)
-                or _first_fault(item, issuer, own=own)
-                or _second_fault(item, issuer, own=own)
+                None
+                if good
+                else (
+                    unsupported_fault(item.signed.algorithm)
+                    or _first_fault(item, issuer, own=own)
+                    or _second_fault(item, issuer, own=own)
+                )
             )
         return self._known[question]
 

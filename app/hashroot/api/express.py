@@ -1,0 +1,119 @@
+"""A short way for the two busiest routes, past FastAPI's routing, dependencies and middleware.
+
+It takes only a small, plain request that is going to succeed. Any other is passed on untouched, so
+every refusal, and the API's description, come from the ordinary routes.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hashroot import clock
+from hashroot.api import metrics, problems
+from hashroot.api.routing import json_object
+from hashroot.api.rules import RULES
+from hashroot.api.service import Service
+from hashroot.authority import issuance
+from hashroot.authority.people.tokens import Admission
+from hashroot.errors import BadInputError, HashrootError
+from hashroot.models.certificates import CertificateInfo, CertificateRequest
+from hashroot.models.verification import VerifyRequest
+from hashroot.pkix.validation import Report
+from hashroot.web.bodies import read_body
+
+_JSON = "application/json"
+_ISSUE, _VERIFY = "/api/v1/certificates", "/api/v1/verify"
+_LARGEST_BODY = 64 * 1024
+_REMEMBER_SECONDS = 1
+_ISSUED, _REPORT = TypeAdapter(CertificateInfo), TypeAdapter(Report)
+
+
+class _Route(NamedTuple):
+    """What the metrics want of one."""
+
+    path: str
+
+
+class Express:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._service = service
+        self._admissions: dict[bytes, Admission] = {}
+        self._forget_at = 0.0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response, receive = await self._try(scope, receive)
+        except HashrootError as error:
+            response = problems.response_for(error)
+        if response:
+            scope["route"] = _Route(scope["path"])
+        await (response or self._app)(scope, receive, send)
+
+    async def _try(self, scope: Scope, receive: Receive) -> tuple[Response | None, Receive]:
+        if scope["path"] not in (_ISSUE, _VERIFY) or scope["method"] != "POST":
+            return None, receive
+        headers = dict(scope["headers"])
+        if (
+            len(headers) != len(scope["headers"])
+            or headers.get(b"content-type") != _JSON.encode()
+            or not 0 < int(headers.get(b"content-length", 0)) <= _LARGEST_BODY
+            or b"idempotency-key" in headers
+        ):
+            return None, receive
+        issuing = scope["path"] == _ISSUE
+        admission = await self._admit(headers.get(b"authorization", b"")) if issuing else None
+        if issuing and not admission:
+            return None, receive
+        body = await read_body(Request(scope, receive), _LARGEST_BODY)
+
+        async def again() -> Message:
+            return {"type": "http.request", "body": body}
+
+        return await (
+            self._issue(scope, admission, body) if admission else self._verify(body)
+        ), again
+
+    async def _admit(self, header: bytes) -> Admission | None:
+        """One that is remembered may have been revoked, but then nothing is stored for it."""
+        if (now := time.monotonic()) > self._forget_at:
+            self._admissions, self._forget_at = {}, now + _REMEMBER_SECONDS
+        if header not in self._admissions and header.startswith(b"Bearer "):
+            found = await self._service.admit(header.removeprefix(b"Bearer ").decode("latin-1"))
+            if found and found.actor.may(RULES["issue_certificate"]):
+                self._admissions[header] = found
+        return self._admissions.get(header)
+
+    async def _issue(self, scope: Scope, admission: Admission, body: bytes) -> Response | None:
+        actor = replace(admission.actor, address=scope["client"][0] if scope["client"] else None)
+        draft = None
+        with suppress(BadInputError, ValidationError):
+            order = issuance.Order(
+                actor, CertificateRequest.model_validate(json_object(_JSON, body))
+            )
+            draft = issuance.draft_in_haste(self._service.authority, admission.hierarchy, order)
+        if draft is None or admission.expires_at <= clock.now():
+            return None
+        scope.setdefault("state", {})["actor"] = actor
+        outcome = await self._service.complete(draft)
+        if not isinstance(outcome, HashrootError):
+            location = {"Location": f"{_ISSUE}/{outcome.serial}"}
+            return Response(_ISSUED.dump_json(outcome), 201, location, _JSON)
+        if outcome.code == issuance.CHANGED:
+            self._admissions.clear()
+            return None
+        metrics.REFUSED.labels(outcome.code).inc()
+        raise outcome
+
+    async def _verify(self, body: bytes) -> Response | None:
+        with suppress(BadInputError, ValidationError):
+            request = VerifyRequest.model_validate(json_object(_JSON, body))
+            if isinstance(report := await self._service.verify(request), Report):
+                return Response(_REPORT.dump_json(report), media_type=_JSON)
+        return None

@@ -1,0 +1,64 @@
+"""Storing new leaves with their names and audit events in one round trip to PostgreSQL."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+
+from hashroot import clock
+from hashroot.store import bulk
+from hashroot.store.audit import Event
+from hashroot.store.certificates import STORED, CertificateRow
+from hashroot.store.database import DURABLY, Database
+from hashroot.store.tables import audit_events, certificates
+
+_EVENT = ("at", *(each.name for each in fields(Event)))
+# If the hierarchy is being changed, FOR SHARE waits and then judges the generation that results.
+_STATEMENT = f"""
+WITH gate AS MATERIALIZED (
+    SELECT {DURABLY} FROM ca
+    WHERE generation = %s
+    AND NOT EXISTS (SELECT FROM banned_keys WHERE fingerprint = ANY(%b))
+    FOR SHARE
+), stored AS (
+    {bulk.insertion(certificates, tuple(STORED), ())}, gate RETURNING id, serial
+), named AS (
+    INSERT INTO certificate_names (name, certificate_id)
+    SELECT name, id FROM json_to_recordset(%s::json) AS given(name text, serial text)
+    JOIN stored USING (serial)
+), recorded AS (
+    {bulk.insertion(audit_events, _EVENT, ())}, gate
+)
+SELECT count(*) FROM stored
+"""  # noqa: S608
+
+
+def store_if_unchanged(
+    database: Database,
+    generation: str,
+    keys: Collection[bytes],
+    rows: Sequence[CertificateRow],
+    names: Sequence[set[str]],
+    events: Sequence[Event],
+) -> bool:
+    """Durably and all together, provided that the generation stands and no key is banned.
+
+    False means that nothing was stored, as always on SQLite. The rows are of one issuer.
+    """
+    if database.file:
+        return False
+    now = clock.now()
+    index = [
+        {"name": name, "serial": row.serial}
+        for row, its_names in zip(rows, names, strict=True)
+        for name in {name.lower() for name in its_names}
+    ]
+    arguments = (
+        generation,
+        list(keys),
+        bulk.document(
+            certificates, [{name: getattr(row, name) for name in STORED} for row in rows]
+        ),
+        bulk.encode(index),
+        bulk.document(audit_events, [{"at": now, **vars(event)} for event in events]),
+    )
+    with database.read() as connection:  # a lone statement commits before it answers
+        return bool(connection.exec_driver_sql(_STATEMENT, arguments).scalar_one())

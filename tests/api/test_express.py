@@ -1,0 +1,62 @@
+"""The short way remembers tokens and the hierarchy. Nothing may be stored on an old memory."""
+
+from tests.api.answers import problem
+from tests.support.console import unique
+from tests.support.installation import full_chain
+from tests.support.material import make_csr
+
+ISSUE = "/api/v1/certificates"
+# Not the exact type that the short way takes.
+LONG_WAY = {"Content-Type": "application/json; charset=utf-8"}
+
+
+def test_a_token_issues_nothing_from_the_moment_it_is_revoked(server_on_each_database):
+    server, body = server_on_each_database, {"csr": make_csr("a.example")}
+    for _ in range(5):
+        name = unique("brief")
+        with server.client(server.post("tokens", name=name, role="admin")["token"]) as client:
+            assert client.post(ISSUE, json=body).status_code == 201
+            server.api.delete(f"/api/v1/tokens/{name}").raise_for_status()
+            problem(client.post(ISSUE, json=body), 401, "invalid_token")
+
+
+def test_a_changed_profile_holds_at_once_both_ways(server_on_each_database):
+    server, name, csr = server_on_each_database, unique("profile"), make_csr("a.example")
+    for permitted, status in [("a.example", 201), ("b.example", 422)] * 3:
+        profile = {
+            "name": name,
+            "extended_key_usages": ["serverAuth"],
+            "permitted_names": [permitted],
+        }
+        server.api.put(f"/api/v1/profiles/{name}", json=profile).raise_for_status()
+        server.issue(csr, status, profile=name)
+
+
+def test_a_compromised_key_stays_refused(server_on_each_database):
+    server, csr = server_on_each_database, make_csr("a.example")
+    server.post(f"certificates/{server.issue(csr)['serial']}/revoke", 200, reason="keyCompromise")
+    assert {server.issue(csr, 422)["code"] for _ in range(3)} == {"key_compromised"}
+
+
+def test_both_ways_give_the_same_answers(server):
+    body = {"csr": make_csr("a.example")}
+    short, long = (server.api.post(ISSUE, json=body, headers=way) for way in ({}, LONG_WAY))
+    assert short.headers.keys() == long.headers.keys()
+    assert short.headers["location"] == f"{ISSUE}/{short.json()['serial']}"
+    assert short.json() == server.get(f"certificates/{short.json()['serial']}")
+    for options in ({}, {"hostname": "b.example"}, {"at": "never"}, {"chain": "?"}):
+        asked = {"chain": full_chain(short.json())} | options
+        one, other = (
+            server.api.post("/api/v1/verify", json=asked, headers=w) for w in ({}, LONG_WAY)
+        )
+        assert (one.status_code, one.json()) == (other.status_code, other.json())
+
+
+def test_a_remembered_intermediate_is_judged_afresh(server):
+    issuer = server.create_issuer(unique("ca"), "ECDSA-P256", "classic-root")
+    chain = full_chain(server.issue(make_csr("a.example"), issuer=issuer["name"]))
+    assert server.verify(chain)["valid"]
+    assert not server.verify(chain, trust=server.root_pem("slh-dsa-root"))["valid"]
+    assert {error["link"] for error in server.verify(chain, at="2200-01-01")["errors"]} == {0, 1, 2}
+    server.post(f"certificates/{issuer['certificates'][0]['serial']}/revoke", 200)
+    assert [error["code"] for error in server.verify(chain)["errors"]] == ["revoked"]
