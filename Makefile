@@ -66,6 +66,16 @@ paper:
 device:
 	$(MAKE) -C core/device
 
+.PHONY: test-arm
+
+test-arm: install
+	@command -v aarch64-linux-gnu-gcc >/dev/null && command -v qemu-aarch64 >/dev/null || { \
+	  echo "error: install the system packages gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user." >&2; \
+	  exit 1; }
+	$(BIN)/cmake -S core -B build/core-arm -G Ninja -DHASHROOT_WERROR=ON --toolchain $(CURDIR)/core/tests/aarch64.cmake
+	$(BIN)/cmake --build build/core-arm
+	$(BIN)/ctest --test-dir build/core-arm --parallel $(WORKERS) --output-on-failure --no-tests=error
+
 fuzz: install
 	core/fuzz/run.sh build/fuzz $(or $(SECONDS_EACH),600) $(ARGS)
 

@@ -31,10 +31,17 @@ add_library(hashroot_verify STATIC
   src/hash/hash.c
   src/hash/keccak.c
   src/hash/kernel.c
-  src/hash/kernel_sha_ni.c
+  src/hash/kernels/arm_sha2.c
+  src/hash/kernels/avx2.c
+  src/hash/kernels/avx512.c
+  src/hash/kernels/avx512_half.c
+  src/hash/kernels/cpu.c
+  src/hash/kernels/sha_ni.c
   src/hash/lanes.c
+  src/hash/rows.c
   src/hash/sha256.c
   src/hash/sha512.c
+  src/hash/walk.c
   src/hss/hashes.c
   src/hss/lmots.c
   src/hss/params.c
@@ -50,6 +57,10 @@ add_library(hashroot_verify STATIC
   src/xmss/params.c
   src/xmss/verify.c
 )
+# Tracking variables through the unrolled rounds takes the compiler longer than all the rest.
+set_source_files_properties(
+  src/hash/kernels/avx2.c src/hash/kernels/avx512.c src/hash/kernels/avx512_half.c
+  PROPERTIES COMPILE_OPTIONS -g1)
 target_include_directories(hashroot_verify PUBLIC include)
 
 # Everything else in hashroot.h.
@@ -68,6 +79,7 @@ add_library(hashroot_core STATIC
   src/verify.c
   src/wipe.c
   src/xmss/names.c
+  src/xmss/secrets.c
   src/xmss/sign.c
 )
 target_link_libraries(hashroot_core PUBLIC hashroot_verify PRIVATE Threads::Threads)

@@ -1,4 +1,4 @@
-"""The C core. Every call that hashes releases the GIL."""
+"""The C core. Calls that hash release the GIL, except ML-DSA and Falcon on short messages."""
 
 from collections.abc import Callable
 from typing import final
@@ -63,6 +63,7 @@ class StatefulKey:
 # For tests and benchmarks. The internal functions of FIPS 205 put no header before the message.
 
 def _select_hash_kernel(name: str, /) -> None: ...
+def _sha256_flat_out(blocks: int, /) -> None: ...
 def _slh_dsa_sign_internal(
     name: str, private_key: bytes, message: bytes, randomness: bytes | None, /
 ) -> bytes: ...

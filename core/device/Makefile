@@ -13,7 +13,7 @@ SOURCES.xmssmt := $(SOURCES.xmss)
 SOURCES.hss := hss/hashes hss/lmots hss/params hss/verify
 SOURCES.slh-dsa := $(TREE) slh_dsa/hashes slh_dsa/message slh_dsa/params slh_dsa/verify
 SOURCES := status verify \
-  $(addprefix hash/,hash keccak kernel kernel_sha_ni lanes sha256 sha512) \
+  $(addprefix hash/,hash keccak kernel kernels/cpu kernels/sha_ni lanes rows sha256 sha512 walk) \
   $(foreach scheme,$(SCHEMES),$(SOURCES.$(scheme)))
 
 ALL_SCHEMES := xmss xmssmt hss slh-dsa

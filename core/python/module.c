@@ -11,6 +11,23 @@ static PyObject *verdict(hashroot_status status, const char *scheme) {
     return PyBool_FromLong(status == HASHROOT_OK);
 }
 
+/* ML-DSA and Falcon check a short message in tens of microseconds. Winning the GIL back from a busy
+ * thread can take 5 ms, so those calls keep it. Returns NULL if it is kept. */
+static PyThreadState *release_gil_if_slow(bool is_lattice, size_t message_size) {
+    enum { SHORT_MESSAGE = 16 * 1024 };
+    return is_lattice && message_size <= SHORT_MESSAGE ? NULL : PyEval_SaveThread();
+}
+
+static void regain_gil(PyThreadState *thread) {
+    if (thread != NULL) {
+        PyEval_RestoreThread(thread);
+    }
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 static PyObject *verify(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
     static char *keywords[] = {"scheme", "public_key", "message", "signature", NULL};
     const char *scheme;
@@ -20,10 +37,11 @@ static PyObject *verify(PyObject *Py_UNUSED(module), PyObject *args, PyObject *k
                                      &signature)) {
         return NULL;
     }
-    PyThreadState *thread = PyEval_SaveThread();
+    bool is_lattice = starts_with(scheme, "ML-DSA-") || starts_with(scheme, "Falcon-");
+    PyThreadState *thread = release_gil_if_slow(is_lattice, message.size);
     hashroot_status status = hashroot_verify(scheme, key.data, key.size, message.data, message.size,
                                              signature.data, signature.size);
-    PyEval_RestoreThread(thread);
+    regain_gil(thread);
     return verdict(status, scheme);
 }
 
@@ -35,11 +53,11 @@ static PyObject *verify_lattice(PyObject *Py_UNUSED(module), PyObject *args) {
                           &context)) {
         return NULL;
     }
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = release_gil_if_slow(true, message.size);
     hashroot_status status =
         hashroot_lattice_verify(name, key.data, key.size, message.data, message.size,
                                 signature.data, signature.size, context.data, context.size);
-    PyEval_RestoreThread(thread);
+    regain_gil(thread);
     return verdict(status, name);
 }
 
@@ -141,6 +159,26 @@ static PyObject *select_hash_kernel(PyObject *Py_UNUSED(module), PyObject *args)
     Py_RETURN_NONE;
 }
 
+/* Long messages and nothing between the calls, so that only the kernel's own speed shows. */
+static PyObject *sha256_flat_out(PyObject *Py_UNUSED(module), PyObject *args) {
+    enum { BLOCKS = 8, SIZE = 64 * BLOCKS, LEAST_PADDING = 9 };
+    Py_ssize_t blocks;
+    if (!PyArg_ParseTuple(args, "n", &blocks)) {
+        return NULL;
+    }
+    hr_row rows[HR_ROWS(SIZE)];
+    hr_hash prefix;
+    hr_lanes lanes;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_hash_init(&prefix, HR_SHA256);
+    hr_lanes_init(&lanes, rows, &prefix, SIZE - LEAST_PADDING);
+    for (; blocks > 0; blocks -= BLOCKS * HR_LANES) {
+        hr_lanes_hash(&lanes, HR_LANES, rows, 32);
+    }
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
     {"verify", HR_PY_WITH_KEYWORDS(verify), NULL},
     {"verify_lattice", verify_lattice, METH_VARARGS, NULL},
@@ -148,6 +186,7 @@ static PyMethodDef functions[] = {
     {"slh_dsa_sign", HR_PY_WITH_KEYWORDS(slh_dsa_sign), NULL},
     {"hash_kernels", hash_kernels, METH_NOARGS, NULL},
     {"_select_hash_kernel", select_hash_kernel, METH_VARARGS, NULL},
+    {"_sha256_flat_out", sha256_flat_out, METH_VARARGS, NULL},
     {"_slh_dsa_sign_internal", slh_dsa_sign_internal, METH_VARARGS, NULL},
     {"_slh_dsa_verify_internal", slh_dsa_verify_internal, METH_VARARGS, NULL},
     {0},
@@ -184,7 +223,8 @@ static PyModuleDef_Slot slots[] = {
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "hashroot._core",
-    .m_doc = "The C core. Every call that hashes releases the GIL.",
+    .m_doc =
+        "The C core. Calls that hash release the GIL, except ML-DSA and Falcon on short messages.",
     .m_methods = functions,
     .m_slots = slots,
 };

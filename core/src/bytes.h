@@ -68,17 +68,6 @@ static inline void hr_store_le64(uint8_t *out, uint64_t value) {
     }
 }
 
-/* `size` is a multiple of 8, as that of every hash value is. */
-static inline void hr_xor(uint8_t *target, const uint8_t *mask, size_t size) {
-    for (size_t i = 0; i < size; i += 8) {
-        uint64_t a, b;
-        memcpy(&a, target + i, 8);
-        memcpy(&b, mask + i, 8);
-        a ^= b;
-        memcpy(target + i, &a, 8);
-    }
-}
-
 /* Takes the same time wherever the two differ. */
 static inline bool hr_equal(const uint8_t *a, const uint8_t *b, size_t size) {
     volatile uint8_t difference = 0;

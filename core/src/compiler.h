@@ -8,7 +8,10 @@
 #ifdef __OPTIMIZE_SIZE__
 #define HR_UNROLLED
 #else
-#define HR_UNROLLED _Pragma("GCC unroll 16")
+#define HR_UNROLLED _Pragma("GCC unroll 32")
 #endif
+
+/* Goes before a loop over lanes, which GCC vectorizes well only if it has not unrolled it. */
+#define HR_VECTORIZED _Pragma("GCC unroll 1")
 
 #endif

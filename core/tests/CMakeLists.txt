@@ -5,7 +5,8 @@ function(add_core_test name library)
 endfunction()
 
 add_core_test(faults hashroot_core)
-target_link_options(test_faults PRIVATE LINKER:--wrap=hr_hash_final,--wrap=hr_lanes_hash)
+target_link_options(test_faults PRIVATE
+  LINKER:--wrap=hr_hash_final,--wrap=hr_lanes_hash,--wrap=hr_lanes_walk)
 add_core_test(hash hashroot_core)
 add_core_test(hypertree hashroot_core)
 add_core_test(parallel hashroot_core)

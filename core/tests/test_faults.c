@@ -12,24 +12,28 @@ typedef enum { SINGLE_HASH, LANES, KINDS } call_kind;
 static atomic_long calls[KINDS];
 static long faulty_call[KINDS];
 
-static void maybe_flip(call_kind kind, uint8_t *out) {
-    if (atomic_fetch_add(&calls[kind], 1) + 1 == faulty_call[kind]) {
-        out[0] ^= 1;
-    }
+static bool is_faulty(call_kind kind) {
+    return atomic_fetch_add(&calls[kind], 1) + 1 == faulty_call[kind];
 }
 
 void __real_hr_hash_final(const hr_hash *hash, uint8_t *out, size_t size);
 void __wrap_hr_hash_final(const hr_hash *hash, uint8_t *out, size_t size) {
     __real_hr_hash_final(hash, out, size);
-    maybe_flip(SINGLE_HASH, out);
+    out[0] ^= is_faulty(SINGLE_HASH);
 }
 
-void __real_hr_lanes_hash(const hr_lanes *lanes, size_t count, uint8_t *out, size_t out_stride,
-                          size_t size);
-void __wrap_hr_lanes_hash(const hr_lanes *lanes, size_t count, uint8_t *out, size_t out_stride,
-                          size_t size) {
-    __real_hr_lanes_hash(lanes, count, out, out_stride, size);
-    maybe_flip(LANES, out);
+void __real_hr_lanes_hash(const hr_lanes *lanes, size_t count, hr_row *digests, size_t size);
+void __wrap_hr_lanes_hash(const hr_lanes *lanes, size_t count, hr_row *digests, size_t size) {
+    __real_hr_lanes_hash(lanes, count, digests, size);
+    digests[0].lane[count - 1] ^= is_faulty(LANES);
+}
+
+void __real_hr_lanes_walk(const hr_lanes *lanes, size_t count, size_t offset, uint32_t steps,
+                          hr_row *values, size_t size);
+void __wrap_hr_lanes_walk(const hr_lanes *lanes, size_t count, size_t offset, uint32_t steps,
+                          hr_row *values, size_t size) {
+    __real_hr_lanes_walk(lanes, count, offset, steps, values, size);
+    values[0].lane[count - 1] ^= is_faulty(LANES);
 }
 
 enum { NEXT_SUBTREE = 32 };

@@ -73,9 +73,13 @@ static void test_sha2_sets(void) {
     check_set("HSS", "HSS-SHA256_M24_H5_W8_H5_W1_H5_W2", 0x14f55f6e6ac52d8c);
 }
 
+static void test_shake_set(void) {
+    check_set("HSS", "HSS-SHAKE_M32_H5_W1_H5_W2", 0xa6c30dd6af970c5d);
+}
+
 int main(void) {
     on_each_kernel(test_sha2_sets);
-    check_set("HSS", "HSS-SHAKE_M32_H5_W1_H5_W2", 0xa6c30dd6af970c5d);
+    on_each_kernel(test_shake_set);
     check_set("HSS", "HSS-SHAKE_M24_H5_W2_H5_W1", 0x4b29b2aac1ff756f);
     return 0;
 }

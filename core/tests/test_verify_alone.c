@@ -107,8 +107,8 @@ static void test_slh_dsa(void) {
 }
 
 int main(void) {
-    on_each_kernel(test_xmss);
-    on_each_kernel(test_hss);
-    on_each_kernel(test_slh_dsa);
+    test_xmss();
+    test_hss();
+    test_slh_dsa();
     return 0;
 }

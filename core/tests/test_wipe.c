@@ -47,6 +47,17 @@ static void *use_slh_dsa(void *unused) {
     return unused;
 }
 
+/* Sixteen of its WOTS+ public keys at once make the deepest stack of all. */
+static void *use_wide_slh_dsa(void *unused) {
+    static uint8_t seed[96], key[128];
+    memset(seed, SECRET, 64);
+    CHECK(hashroot_slh_dsa_keygen("SLH-DSA-SHAKE-256f", seed, sizeof seed, key, sizeof key) ==
+          HASHROOT_OK);
+    CHECK(hashroot_slh_dsa_keygen("SLH-DSA-SHA2-256f", seed, sizeof seed, key, sizeof key) ==
+          HASHROOT_OK);
+    return unused;
+}
+
 static void check_leaves_no_secret(void *(*operation)(void *)) {
     static _Alignas(4096) uint8_t stack[STACK_SIZE];
     pthread_attr_t attributes;
@@ -63,9 +74,14 @@ static void check_leaves_no_secret(void *(*operation)(void *)) {
     }
 }
 
-int main(void) {
+static void test_no_secret_is_left(void) {
     check_leaves_no_secret(use_xmss);
     check_leaves_no_secret(use_hss);
     check_leaves_no_secret(use_slh_dsa);
+    check_leaves_no_secret(use_wide_slh_dsa);
+}
+
+int main(void) {
+    on_each_kernel(test_no_secret_is_left);
     return 0;
 }

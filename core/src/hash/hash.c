@@ -14,7 +14,7 @@ size_t hr_hash_digest_size(hr_hash_id id) {
     return id == HR_SHA256 ? 32 : HR_MAX_DIGEST;
 }
 
-static void absorb(hr_hash_id id, hr_hash_state *state, const uint8_t *blocks, size_t size) {
+void hr_hash_absorb(hr_hash_id id, hr_hash_state *state, const uint8_t *blocks, size_t size) {
     size_t block_size = hr_hash_block_size(id);
     if (id == HR_SHA256) {
         hr_kernel_in_use()->sha256_blocks(state->sha256, blocks, size / block_size);
@@ -25,7 +25,7 @@ static void absorb(hr_hash_id id, hr_hash_state *state, const uint8_t *blocks, s
     }
 }
 
-static void squeeze(hr_hash_id id, const hr_hash_state *state, uint8_t *out, size_t size) {
+void hr_hash_squeeze(hr_hash_id id, const hr_hash_state *state, uint8_t *out, size_t size) {
     uint8_t digest[HR_MAX_DIGEST];
     for (size_t i = 0; i < 8; i++) {
         if (id == HR_SHA256) {
@@ -56,13 +56,13 @@ void hr_hash_update(hr_hash *hash, const uint8_t *data, size_t size) {
         size_t taken;
         if (hash->pending_size == 0 && size >= block_size) {
             taken = size - size % block_size;
-            absorb(hash->id, &hash->state, data, taken);
+            hr_hash_absorb(hash->id, &hash->state, data, taken);
         } else {
             taken = hr_min(size, block_size - hash->pending_size);
             memcpy(hash->pending + hash->pending_size, data, taken);
             hash->pending_size += taken;
             if (hash->pending_size == block_size) {
-                absorb(hash->id, &hash->state, hash->pending, block_size);
+                hr_hash_absorb(hash->id, &hash->state, hash->pending, block_size);
                 hash->pending_size = 0;
             }
         }
@@ -77,33 +77,26 @@ void hr_hash_update_number(hr_hash *hash, uint64_t value, size_t size) {
     hr_hash_update(hash, number + sizeof number - size, size);
 }
 
-size_t hr_hash_pad(const hr_hash *hash, size_t gap, uint8_t *tail) {
-    bool is_sha2 = hash->id == HR_SHA256 || hash->id == HR_SHA512;
+size_t hr_hash_padded_size(const hr_hash *hash, size_t more) {
     size_t block_size = hr_hash_block_size(hash->id);
-    size_t length_field = is_sha2 ? block_size / 8 : 0;
-    size_t end = hash->pending_size + gap;
-    size_t size = ((end + length_field) / block_size + 1) * block_size;
-
-    memset(tail, 0, size);
-    memcpy(tail, hash->pending, hash->pending_size);
-    if (is_sha2) {
-        tail[end] = 0x80;
-        hr_store_be64(tail + size - 8, 8 * (hash->length + gap));
-    } else {
-        tail[end] = 0x1f;
-        tail[size - 1] |= 0x80;
-    }
-    return size;
-}
-
-void hr_hash_tail(const hr_hash *hash, const uint8_t *tail, size_t tail_size, uint8_t *out,
-                  size_t size) {
-    hr_hash_state state = hash->state;
-    absorb(hash->id, &state, tail, tail_size);
-    squeeze(hash->id, &state, out, size);
+    size_t length_field = hr_hash_is_sha2(hash->id) ? block_size / 8 : 0;
+    return ((hash->pending_size + more + length_field) / block_size + 1) * block_size;
 }
 
 void hr_hash_final(const hr_hash *hash, uint8_t *out, size_t size) {
+    size_t end = hash->pending_size, padded = hr_hash_padded_size(hash, 0);
+    hr_hash_state state = hash->state;
     uint8_t tail[2 * HR_MAX_BLOCK];
-    hr_hash_tail(hash, tail, hr_hash_pad(hash, 0, tail), out, size);
+
+    memset(tail, 0, padded);
+    memcpy(tail, hash->pending, end);
+    if (hr_hash_is_sha2(hash->id)) {
+        tail[end] = 0x80;
+        hr_store_be64(tail + padded - 8, 8 * hash->length);
+    } else {
+        tail[end] = 0x1f;
+        tail[padded - 1] |= 0x80;
+    }
+    hr_hash_absorb(hash->id, &state, tail, padded);
+    hr_hash_squeeze(hash->id, &state, out, size);
 }

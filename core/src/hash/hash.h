@@ -2,6 +2,7 @@
 #ifndef HR_HASH_H
 #define HR_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +24,10 @@ typedef struct {
     uint8_t pending[HR_MAX_BLOCK];
 } hr_hash;
 
+static inline bool hr_hash_is_sha2(hr_hash_id id) {
+    return id == HR_SHA256 || id == HR_SHA512;
+}
+
 size_t hr_hash_block_size(hr_hash_id id);
 size_t hr_hash_digest_size(hr_hash_id id);
 
@@ -35,11 +40,11 @@ void hr_hash_update_number(hr_hash *hash, uint64_t value, size_t size);
 /* Writes the digest's first `size` bytes. */
 void hr_hash_final(const hr_hash *hash, uint8_t *out, size_t size);
 
-/* The two halves of hr_hash_final, apart so that lanes can pad once and hash many times. */
+/* The parts of hr_hash_final, apart so that lanes can pad once and hash many times. */
 
-/* Lays out the pending bytes, a gap of `gap` bytes and the padding. Returns their total size. */
-size_t hr_hash_pad(const hr_hash *hash, size_t gap, uint8_t *tail);
-void hr_hash_tail(const hr_hash *hash, const uint8_t *tail, size_t tail_size, uint8_t *out,
-                  size_t size);
+/* The size of the pending bytes, `more` bytes and the padding. */
+size_t hr_hash_padded_size(const hr_hash *hash, size_t more);
+void hr_hash_absorb(hr_hash_id id, hr_hash_state *state, const uint8_t *blocks, size_t size);
+void hr_hash_squeeze(hr_hash_id id, const hr_hash_state *state, uint8_t *out, size_t size);
 
 #endif

@@ -2,18 +2,13 @@
 #include "compiler.h"
 #include "hash/primitives.h"
 
-static const uint64_t ROUND_CONSTANTS[24] = {
+const uint64_t hr_keccak_round_constants[24] = {
     0x0000000000000001, 0x0000000000008082, 0x800000000000808a, 0x8000000080008000,
     0x000000000000808b, 0x0000000080000001, 0x8000000080008081, 0x8000000000008009,
     0x000000000000008a, 0x0000000000000088, 0x0000000080008009, 0x000000008000000a,
     0x000000008000808b, 0x800000000000008b, 0x8000000000008089, 0x8000000000008003,
     0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a,
     0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008,
-};
-
-static const uint8_t ROTATIONS[5][5] = {
-    {0, 1, 62, 28, 27},  {36, 44, 6, 55, 20}, {3, 10, 43, 25, 39},
-    {41, 45, 15, 21, 8}, {18, 2, 61, 56, 14},
 };
 
 static inline uint64_t rotate(uint64_t x, unsigned bits) {
@@ -33,7 +28,7 @@ static void apply_round(uint64_t *restrict out, const uint64_t *restrict in, uin
         uint64_t row[5];
         HR_UNROLLED for (size_t x = 0; x < 5; x++) {
             size_t column = (x + 3 * y) % 5; /* Pi brings (column, x) to (x, y). */
-            row[x] = rotate(in[column + 5 * x] ^ theta[column], ROTATIONS[x][column]);
+            row[x] = rotate(in[column + 5 * x] ^ theta[column], HR_KECCAK_ROTATIONS[x][column]);
         }
         HR_UNROLLED for (size_t x = 0; x < 5; x++) {
             out[x + 5 * y] = row[x] ^ (~row[(x + 1) % 5] & row[(x + 2) % 5]);
@@ -49,8 +44,8 @@ void hr_keccak_blocks(uint64_t state[25], size_t rate, const uint8_t *blocks, si
         }
         for (size_t round = 0; round < 24; round += 2) {
             uint64_t between[25];
-            apply_round(between, state, ROUND_CONSTANTS[round]);
-            apply_round(state, between, ROUND_CONSTANTS[round + 1]);
+            apply_round(between, state, hr_keccak_round_constants[round]);
+            apply_round(state, between, hr_keccak_round_constants[round + 1]);
         }
     }
 }

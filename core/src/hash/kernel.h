@@ -6,19 +6,23 @@
 
 #include "hash/lanes.h"
 
+typedef void hr_sha256_function(uint32_t state[8], const uint8_t *blocks, size_t count);
+
+/* Does the work of hr_lanes_hash. */
+typedef void hr_lanes_function(const hr_lanes *lanes, size_t count, hr_row *digests, size_t size);
+
+/* Does the work of hr_lanes_walk for a value at byte `start` of the rows, or else returns false. */
+typedef bool hr_walk_function(const hr_lanes *lanes, size_t count, size_t start, uint32_t steps,
+                              hr_row *values, size_t size);
+
 typedef struct {
     const char *name;
-    bool (*is_supported)(void);
-    void (*sha256_blocks)(uint32_t state[8], const uint8_t *blocks, size_t count);
-    /* Does the work of hr_lanes_hash. If NULL, the lanes are hashed one by one. */
-    void (*sha256_lanes)(const hr_lanes *lanes, size_t count, uint8_t *out, size_t out_stride,
-                         size_t size);
+    unsigned needs; /* of hr_cpu_features */
+    hr_sha256_function *sha256_blocks;
+    /* Where one is NULL, the lanes are hashed one by one. */
+    hr_lanes_function *sha256_lanes, *sha512_lanes, *keccak_lanes;
+    hr_walk_function *sha256_walk; /* may be NULL */
 } hr_kernel;
-
-#if defined(__x86_64__) && defined(__GNUC__)
-#define HR_HAVE_SHA_NI
-extern const hr_kernel hr_kernel_sha_ni;
-#endif
 
 /* The fastest that the processor supports, unless another was selected. */
 const hr_kernel *hr_kernel_in_use(void);

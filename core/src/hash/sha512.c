@@ -7,7 +7,7 @@ const uint64_t hr_sha512_initial[8] = {
     0x510e527fade682d1, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b, 0x5be0cd19137e2179,
 };
 
-static const uint64_t ROUND_CONSTANTS[80] = {
+const uint64_t hr_sha512_round_constants[80] = {
     0x428a2f98d728ae22, 0x7137449123ef65cd, 0xb5c0fbcfec4d3b2f, 0xe9b5dba58189dbbc,
     0x3956c25bf348b538, 0x59f111f1b605d019, 0x923f82a4af194f9b, 0xab1c5ed5da6d8118,
     0xd807aa98a3030242, 0x12835b0145706fbe, 0x243185be4ee4b28c, 0x550c7dc3d5ffb4e2,
@@ -50,7 +50,7 @@ static void compress(uint64_t state[8], const uint8_t *block) {
                         (rotate(y, 19) ^ rotate(y, 61) ^ y >> 6);
             }
             uint64_t t1 = h + (rotate(e, 14) ^ rotate(e, 18) ^ rotate(e, 41)) +
-                          (g ^ (e & (f ^ g))) + ROUND_CONSTANTS[round + i] + w[i];
+                          (g ^ (e & (f ^ g))) + hr_sha512_round_constants[round + i] + w[i];
             uint64_t t2 =
                 (rotate(a, 28) ^ rotate(a, 34) ^ rotate(a, 39)) + (b ^ ((a ^ b) & (b ^ c)));
             h = g, g = f, f = e, e = d + t1;

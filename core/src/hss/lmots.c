@@ -6,7 +6,7 @@
 /* A step hashes I || q || u16 chain || u8 step || value. Appendix A makes a chain's secret in the
  * same form, with SEED for the value and 0xff for the step. So a signer's chains simply start at
  * SEED, one step before step 0. The randomizer is the secret of a chain that no key has. */
-enum { STEP_OFFSET = 2, VALUE_OFFSET = 3, SEED_STEP = -1, RANDOMIZER_CHAIN = 0xfffd };
+enum { VALUE_OFFSET = 7, SEED_STEP = -1, RANDOMIZER_CHAIN = 0xfffd };
 
 enum { CHECKSUM_SIZE = 2 };
 
@@ -28,35 +28,52 @@ static void sort_by_length(const stretch *stretches, size_t count, const stretch
     }
 }
 
-/* Walks at most HR_LANES stretches, and writes the values at their ends in the same order. */
-static void walk(hr_lms_tree tree, uint32_t leaf, const stretch *stretches, size_t count,
-                 uint8_t *ends) {
-    size_t n = tree.params->n, busy = count;
-    const stretch *in_lane[HR_LANES];
+typedef struct {
+    hr_row leaf, chain, step;
+    hr_row values[HR_ROWS(HR_LMS_MAX_N)];
+} walkers;
+
+/* Takes the first `count` lanes `steps` along their chains. */
+static void take_steps(hr_lms_tree tree, walkers *at, size_t count, int steps) {
+    size_t n = tree.params->n;
+    hr_row rows[HR_ROWS(HR_MAX_BLOCK)];
     hr_hash prefix;
     hr_lanes lanes;
 
+    hr_hash_init(&prefix, tree.params->hash);
+    hr_hash_update(&prefix, tree.identifier, HR_LMS_IDENTIFIER_SIZE);
+    hr_lanes_init(&lanes, rows, &prefix, VALUE_OFFSET + n);
+    hr_row *input = hr_lanes_input(&lanes);
+    input[0] = at->leaf;
+    for (size_t i = 0; i < HR_LANES; i++) {
+        input[1].lane[i] = at->chain.lane[i] << 16 | (at->step.lane[i] & 0xff) << 8;
+    }
+    hr_lanes_walk(&lanes, count, VALUE_OFFSET, (uint32_t)steps, at->values, n);
+    hr_row_add(&at->step, (uint32_t)steps);
+}
+
+/* Walks at most HR_LANES stretches, and writes the values at their ends in the same order. */
+static void walk(hr_lms_tree tree, uint32_t leaf, const stretch *stretches, size_t count,
+                 uint8_t *ends) {
+    size_t n = tree.params->n;
+    const stretch *in_lane[HR_LANES];
+    walkers at = {0};
+
     sort_by_length(stretches, count, in_lane);
-    hr_lms_start(&prefix, tree, leaf);
-    hr_lanes_init(&lanes, &prefix, VALUE_OFFSET + n, count);
+    hr_row_fill(&at.leaf, leaf);
     for (size_t i = 0; i < count; i++) {
-        hr_store_be(hr_lane(&lanes, i), in_lane[i]->chain, STEP_OFFSET);
-        memcpy(hr_lane(&lanes, i) + VALUE_OFFSET, in_lane[i]->start, n);
+        at.chain.lane[i] = in_lane[i]->chain;
+        at.step.lane[i] = (uint32_t)in_lane[i]->from;
+        hr_rows_set(at.values, i, in_lane[i]->start, n);
     }
-    for (int taken = 0;; taken++) {
-        while (busy > 0 && in_lane[busy - 1]->from + taken == in_lane[busy - 1]->to) {
-            busy--;
+    for (int taken = 0; count > 0; count--) {
+        const stretch *shortest = in_lane[count - 1];
+        int length = shortest->to - shortest->from;
+        if (length > taken) {
+            take_steps(tree, &at, count, length - taken);
+            taken = length;
         }
-        if (busy == 0) {
-            break;
-        }
-        for (size_t i = 0; i < busy; i++) {
-            hr_lane(&lanes, i)[STEP_OFFSET] = (uint8_t)(in_lane[i]->from + taken);
-        }
-        hr_lanes_hash(&lanes, busy, hr_lane(&lanes, 0) + VALUE_OFFSET, lanes.stride, n);
-    }
-    for (size_t i = 0; i < count; i++) {
-        memcpy(ends + (size_t)(in_lane[i] - stretches) * n, hr_lane(&lanes, i) + VALUE_OFFSET, n);
+        hr_rows_get(at.values, count - 1, ends + (size_t)(shortest - stretches) * n, n);
     }
 }
 
@@ -89,32 +106,36 @@ static void digits_of(hr_lms_tree tree, uint32_t leaf, const uint8_t *randomizer
     hr_store_be(digits + params->n, checksum << unused_bits, CHECKSUM_SIZE);
 }
 
-/* Walks every chain to its end and hashes the ends. The chains start at `digits` with one of
- * `values` each or, if `digits` is NULL, all at the seed in `values`. */
-static void finish_chains(hr_lms_tree tree, uint32_t leaf, const uint8_t *digits,
-                          const uint8_t *values, uint8_t *public_key) {
-    const hr_lms_params *params = tree.params;
-    hr_hash hash;
-    hr_lms_start(&hash, tree, leaf);
-    hr_hash_update_number(&hash, HR_LMS_ONE_TIME_KEY, HR_LMS_DOMAIN_SIZE);
-    for (uint32_t chain = 0; chain < params->chains;) {
-        size_t count = hr_min(params->chains - chain, HR_LANES);
-        stretch batch[HR_LANES];
-        uint8_t ends[HR_LANES * HR_LMS_MAX_N];
-        for (size_t i = 0; i < count; i++, chain++) {
-            batch[i] = digits == NULL ? (stretch){chain, SEED_STEP, chain_end(params), values}
-                                      : (stretch){chain, digit(params, digits, chain),
-                                                  chain_end(params), values + chain * params->n};
-        }
-        walk(tree, leaf, batch, count, ends);
-        hr_hash_update(&hash, ends, count * params->n);
-    }
-    hr_hash_final(&hash, public_key, params->n);
+static void start_public_key(hr_hash *hash, hr_lms_tree tree, uint32_t leaf) {
+    hr_lms_start(hash, tree, leaf);
+    hr_hash_update_number(hash, HR_LMS_ONE_TIME_KEY, HR_LMS_DOMAIN_SIZE);
 }
 
-void hr_lmots_public_key(hr_lms_tree tree, uint32_t leaf, const uint8_t *seed,
-                         uint8_t *public_key) {
-    finish_chains(tree, leaf, NULL, seed, public_key);
+/* Each lane makes one key, so all stay full. */
+void hr_lmots_public_keys(hr_lms_tree tree, uint32_t first, const uint8_t *seed,
+                          uint8_t *public_keys) {
+    size_t n = tree.params->n;
+    hr_hash hashes[HR_LANES];
+    walkers at;
+
+    hr_row_count(&at.leaf, first, 1);
+    for (uint32_t i = 0; i < HR_LANES; i++) {
+        start_public_key(&hashes[i], tree, first + i);
+    }
+    for (uint32_t chain = 0; chain < tree.params->chains; chain++) {
+        hr_row_fill(&at.chain, chain);
+        hr_row_fill(&at.step, (uint32_t)SEED_STEP);
+        hr_rows_fill(at.values, seed, n);
+        take_steps(tree, &at, HR_LANES, chain_end(tree.params) - SEED_STEP);
+        for (size_t i = 0; i < HR_LANES; i++) {
+            uint8_t end[HR_LMS_MAX_N];
+            hr_rows_get(at.values, i, end, n);
+            hr_hash_update(&hashes[i], end, n);
+        }
+    }
+    for (size_t i = 0; i < HR_LANES; i++) {
+        hr_hash_final(&hashes[i], public_keys + i * n, n);
+    }
 }
 
 void hr_lmots_sign(hr_lms_tree tree, uint32_t leaf, const uint8_t *seed, const uint8_t *message,
@@ -137,7 +158,22 @@ void hr_lmots_sign(hr_lms_tree tree, uint32_t leaf, const uint8_t *seed, const u
 
 void hr_lmots_recover(hr_lms_tree tree, uint32_t leaf, const uint8_t *signature,
                       const uint8_t *message, size_t message_size, uint8_t *public_key) {
+    const hr_lms_params *params = tree.params;
     uint8_t digits[HR_LMS_MAX_N + CHECKSUM_SIZE];
+    hr_hash hash;
+
     digits_of(tree, leaf, signature, message, message_size, digits);
-    finish_chains(tree, leaf, digits, signature + tree.params->n, public_key);
+    start_public_key(&hash, tree, leaf);
+    for (uint32_t chain = 0; chain < params->chains;) {
+        size_t count = hr_min(params->chains - chain, HR_LANES);
+        stretch batch[HR_LANES];
+        uint8_t ends[HR_LANES * HR_LMS_MAX_N];
+        for (size_t i = 0; i < count; i++, chain++) {
+            batch[i] = (stretch){chain, digit(params, digits, chain), chain_end(params),
+                                 signature + (1 + chain) * params->n};
+        }
+        walk(tree, leaf, batch, count, ends);
+        hr_hash_update(&hash, ends, count * params->n);
+    }
+    hr_hash_final(&hash, public_key, params->n);
 }

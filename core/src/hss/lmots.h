@@ -5,9 +5,12 @@
 #ifndef HR_HSS_LMOTS_H
 #define HR_HSS_LMOTS_H
 
+#include "hash/rows.h"
 #include "hss/hashes.h"
 
-void hr_lmots_public_key(hr_lms_tree tree, uint32_t leaf, const uint8_t *seed, uint8_t *public_key);
+/* Makes HR_LANES keys, from leaf `first` on. */
+void hr_lmots_public_keys(hr_lms_tree tree, uint32_t first, const uint8_t *seed,
+                          uint8_t *public_keys);
 
 /* The randomizer derives from the seed and the leaf, so one message always gets one signature. */
 void hr_lmots_sign(hr_lms_tree tree, uint32_t leaf, const uint8_t *seed, const uint8_t *message,

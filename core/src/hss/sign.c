@@ -78,7 +78,9 @@ static void build_leaves(void *context, size_t task) {
     derive(job->key, job->tree->layer, job->tree->number, TREE_SEED, seed);
     for (uint32_t leaf = first; leaf < first + HR_LEAVES_PER_TASK; leaf++) {
         uint8_t *node = hr_tree_node(job->tree, 0, leaf);
-        hr_lmots_public_key(job->lms, leaf, seed, node);
+        if (leaf % HR_LANES == 0) {
+            hr_lmots_public_keys(job->lms, leaf, seed, node);
+        }
         hr_lms_leaf(job->lms, leaf, node, node);
     }
 }

@@ -10,7 +10,9 @@ enum {
     CROWN_HEIGHT = 2,
     BRANCHES = 1 << CROWN_HEIGHT,
     /* Subtrees up to this height are built a level at a time, which fills the lanes. */
-    BATCH_HEIGHT = 6
+    BATCH_HEIGHT = 6,
+    /* A tree that would leave its branches lower than this stays whole, for the same reason. */
+    LOWEST_BRANCH = 4
 };
 
 typedef struct {
@@ -59,13 +61,20 @@ static uint32_t root_index(const hr_slh_tree *tree) {
     return tree->leaf >> tree->height;
 }
 
+static uint32_t crown_height(const hr_slh_tree *tree) {
+    return tree->height >= CROWN_HEIGHT + LOWEST_BRANCH ? CROWN_HEIGHT : 0;
+}
+
 static void build_branch(void *context, size_t task) {
     forest *self = context;
     const hr_slh_tree *tree = &self->trees[task / BRANCHES];
     uint32_t branch = (uint32_t)(task % BRANCHES);
     uint8_t *node = self->branches[task / BRANCHES] + branch * self->secrets->hashes.tweak.n;
-    build_node(self->secrets, tree, tree->height - CROWN_HEIGHT,
-               root_index(tree) * BRANCHES + branch, node);
+    uint32_t crown = crown_height(tree);
+    if (branch >> crown == 0) {
+        build_node(self->secrets, tree, tree->height - crown, (root_index(tree) << crown) + branch,
+                   node);
+    }
 }
 
 void hr_slh_build_forest(const hr_slh_secrets *secrets, const hr_slh_tree *trees, size_t count) {
@@ -75,7 +84,7 @@ void hr_slh_build_forest(const hr_slh_secrets *secrets, const hr_slh_tree *trees
     hr_parallel(build_branch, &self, count * BRANCHES, NULL, NULL);
     for (size_t i = 0; i < count; i++) {
         const hr_slh_tree *tree = &trees[i];
-        fold(tweak, tree, tree->height - CROWN_HEIGHT, tree->height, root_index(tree),
+        fold(tweak, tree, tree->height - crown_height(tree), tree->height, root_index(tree),
              self.branches[i]);
         memcpy(tree->root, self.branches[i], tweak->n);
     }

@@ -4,79 +4,74 @@
 
 enum { FULL_ADDRESS_SIZE = 32, COMPRESSED_ADDRESS_SIZE = 22 };
 
-/* Returns where the address ends. The SHA-2 sets shorten it, so that F fits in one block. */
-static uint8_t *encode_address(const hr_slh_hashes *hashes, const hr_address *address,
-                               uint8_t *out) {
+/* The three words that end an address. */
+enum { KEY_PAIR_FROM_END = 12, HEIGHT_FROM_END = 8, INDEX_FROM_END = 4 };
+
+/* Writes all but those three. The SHA-2 sets shorten it, so that F fits in one block. */
+static void encode_tree(const hr_slh_hashes *hashes, uint32_t layer, uint64_t tree,
+                        hr_address_type type, uint8_t *out) {
     if (hashes->address_size == COMPRESSED_ADDRESS_SIZE) {
-        out[0] = (uint8_t)address->layer;
-        hr_store_be64(out + 1, address->tree);
-        out[9] = (uint8_t)address->type;
+        out[0] = (uint8_t)layer;
+        hr_store_be64(out + 1, tree);
+        out[9] = (uint8_t)type;
     } else {
-        hr_store_be32(out, address->layer);
+        hr_store_be32(out, layer);
         hr_store_be32(out + 4, 0);
-        hr_store_be64(out + 8, address->tree);
-        hr_store_be32(out + 16, address->type);
+        hr_store_be64(out + 8, tree);
+        hr_store_be32(out + 16, type);
     }
-    uint8_t *end = out + hashes->address_size;
-    hr_store_be32(end - 12, address->key_pair);
-    hr_store_be32(end - 8, address->height);
-    hr_store_be32(end - 4, address->index);
-    return end;
 }
 
-static void hash_each(const hr_slh_hashes *hashes, const hr_hash *prefix,
-                      const hr_address *addresses, size_t count, const uint8_t *inputs,
-                      size_t stride, size_t size, uint8_t *out) {
-    hr_lanes lanes;
-    hr_lanes_init(&lanes, prefix, hashes->address_size + size, count);
-    for (size_t i = 0; i < count; i++) {
-        memcpy(encode_address(hashes, &addresses[i], hr_lane(&lanes, i)), inputs + i * stride,
-               size);
-    }
-    hr_lanes_hash(&lanes, count, out, hashes->tweak.n, hashes->tweak.n);
-}
+void hr_slh_start_lanes(const hr_slh_hashes *hashes, const hr_hash *prefix,
+                        const hr_addresses *addresses, size_t size, hr_lanes *lanes, hr_row *rows) {
+    size_t end = hashes->address_size;
+    uint8_t shared[FULL_ADDRESS_SIZE - KEY_PAIR_FROM_END] = {0};
+    const hr_row own[] = {addresses->key_pair, addresses->height, addresses->index};
 
-void hr_slh_f(const hr_slh_hashes *hashes, const hr_address *addresses, size_t count,
-              const uint8_t *values, size_t stride, uint8_t *out) {
-    hash_each(hashes, &hashes->f, addresses, count, values, stride, hashes->tweak.n, out);
+    hr_lanes_init(lanes, rows, prefix, end + size);
+    encode_tree(hashes, addresses->layer, addresses->tree, addresses->type, shared);
+    hr_rows_fill(hr_lanes_input(lanes), shared, sizeof shared);
+    hr_lanes_put(lanes, end - KEY_PAIR_FROM_END, own, KEY_PAIR_FROM_END);
 }
 
 void hr_slh_t(const hr_slh_hashes *hashes, hr_address address, const uint8_t *values, size_t count,
               uint8_t *out) {
-    uint8_t encoded[FULL_ADDRESS_SIZE];
+    uint8_t encoded[FULL_ADDRESS_SIZE], *end = encoded + hashes->address_size;
     hr_hash hash = hashes->h;
-    encode_address(hashes, &address, encoded);
+    encode_tree(hashes, address.layer, address.tree, address.type, encoded);
+    hr_store_be32(end - KEY_PAIR_FROM_END, address.key_pair);
+    hr_store_be32(end - HEIGHT_FROM_END, address.height);
+    hr_store_be32(end - INDEX_FROM_END, address.index);
     hr_hash_update(&hash, encoded, hashes->address_size);
     hr_hash_update(&hash, values, count * hashes->tweak.n);
     hr_hash_final(&hash, out, hashes->tweak.n);
 }
 
-/* Each digest lands where the next step reads its value, so a step changes one more byte only. */
-static void walk(const hr_tweak *tweak, const hr_chain *chains, size_t count) {
+static void walk(const hr_tweak *tweak, const hr_addresses *addresses, size_t count, uint32_t steps,
+                 hr_row *values) {
     const hr_slh_hashes *hashes = (const hr_slh_hashes *)tweak;
-    size_t n = tweak->n, value_offset = hashes->address_size, step_byte = value_offset - 1;
+    size_t n = tweak->n;
+    hr_row rows[HR_SHORT_MESSAGE_ROWS];
     hr_lanes f;
 
-    hr_lanes_init(&f, &hashes->f, value_offset + n, count);
-    for (size_t i = 0; i < count; i++) {
-        memcpy(encode_address(hashes, &chains[i].address, hr_lane(&f, i)), chains[i].value, n);
-    }
-    for (uint32_t taken = 0; taken < chains[0].steps; taken++) {
-        size_t busy = hr_chains_unfinished(chains, count, taken);
-        for (size_t i = 0; i < busy; i++) {
-            hr_lane(&f, i)[step_byte] = (uint8_t)(chains[i].address.step + taken);
-        }
-        hr_lanes_hash(&f, busy, hr_lane(&f, 0) + value_offset, f.stride, n);
-    }
-    for (size_t i = 0; i < count; i++) {
-        memcpy(chains[i].value, hr_lane(&f, i) + value_offset, n);
-    }
+    hr_slh_start_lanes(hashes, &hashes->f, addresses, n, &f, rows);
+    hr_lanes_walk(&f, count, hashes->address_size, steps, values, n);
 }
 
-static void join(const hr_tweak *tweak, const hr_address *addresses, size_t count,
-                 const uint8_t *pairs, uint8_t *parents) {
+void hr_slh_f(const hr_slh_hashes *hashes, const hr_addresses *addresses, size_t count,
+              hr_row *values) {
+    walk(&hashes->tweak, addresses, count, 1, values);
+}
+
+static void join(const hr_tweak *tweak, const hr_addresses *addresses, size_t count,
+                 const hr_row *pairs, hr_row *parents) {
     const hr_slh_hashes *hashes = (const hr_slh_hashes *)tweak;
-    hash_each(hashes, &hashes->h, addresses, count, pairs, 2 * tweak->n, 2 * tweak->n, parents);
+    hr_row rows[HR_SHORT_MESSAGE_ROWS];
+    hr_lanes h;
+
+    hr_slh_start_lanes(hashes, &hashes->h, addresses, 2 * tweak->n, &h, rows);
+    hr_lanes_put(&h, hashes->address_size, pairs, 2 * tweak->n);
+    hr_lanes_hash(&h, count, parents, tweak->n);
 }
 
 static void compress(const hr_tweak *tweak, hr_address address, uint8_t *public_key,

@@ -13,10 +13,13 @@ typedef struct {
 void hr_slh_hashes_init(hr_slh_hashes *hashes, const hr_slh_params *params,
                         const uint8_t *public_seed);
 
-/* F of `count` values, at most HR_LANES, that lie `stride` apart. `out` may overwrite them.
- * PRF is the same function of SK.seed, so it is F with a stride of 0. */
-void hr_slh_f(const hr_slh_hashes *hashes, const hr_address *addresses, size_t count,
-              const uint8_t *values, size_t stride, uint8_t *out);
+/* Sets up lanes that hold their addresses, and have room for `size` bytes after them. */
+void hr_slh_start_lanes(const hr_slh_hashes *hashes, const hr_hash *prefix,
+                        const hr_addresses *addresses, size_t size, hr_lanes *lanes, hr_row *rows);
+
+/* F of `count` lanes, in place. PRF is the same function of SK.seed. */
+void hr_slh_f(const hr_slh_hashes *hashes, const hr_addresses *addresses, size_t count,
+              hr_row *values);
 
 /* T: one hash of `count` values. */
 void hr_slh_t(const hr_slh_hashes *hashes, hr_address address, const uint8_t *values, size_t count,

@@ -15,7 +15,8 @@ void hr_slh_wots_private_key(const hr_slh_secrets *secrets, hr_address tree, uin
 void hr_slh_fors_secret(const hr_slh_secrets *secrets, hr_address fors, uint32_t leaf,
                         uint8_t *out);
 
-/* Makes `count` leaves, from `first` on, of the FORS tree or hypertree tree at `tree`. */
+/* Makes `count` leaves, a power of two, from `first` on, of the FORS tree or hypertree tree at
+ * `tree`. */
 void hr_slh_leaves(const hr_slh_secrets *secrets, hr_address tree, uint32_t first, uint32_t count,
                    uint8_t *leaves);
 

@@ -12,16 +12,18 @@ static void recover_fors(const hr_slh_params *params, const hr_slh_hashes *hashe
     for (uint32_t first = 0; first < params->fors_trees; first += HR_LANES) {
         size_t count = hr_min(params->fors_trees - first, HR_LANES);
         uint8_t *nodes = roots + first * n;
-        hr_address leaves[HR_LANES];
+        hr_addresses leaves;
+        hr_row values[HR_ROWS(HR_SLH_MAX_N)] = {0};
         hr_merkle_path paths[HR_LANES];
+        hr_addresses_fill(&leaves, route->fors);
         for (uint32_t i = 0; i < count; i++) {
             const uint8_t *secret = signature + hr_slh_fors_offset(params, first + i);
-            memcpy(nodes + i * n, secret, n);
+            hr_rows_set(values, i, secret, n);
             paths[i] = (hr_merkle_path){route->fors_leaves[first + i], secret + n};
-            leaves[i] = route->fors;
-            leaves[i].index = paths[i].leaf;
+            leaves.index.lane[i] = paths[i].leaf;
         }
-        hr_slh_f(hashes, leaves, count, nodes, n, nodes);
+        hr_slh_f(hashes, &leaves, count, values);
+        hr_rows_store(values, count, nodes, n);
         hr_merkle_climb(&hashes->tweak, route->fors, params->fors_height, paths, count, nodes);
     }
     hr_address address = hr_address_in(route->fors, HR_FORS_ROOTS, route->fors.key_pair);

@@ -42,31 +42,41 @@ static inline hr_address hr_address_in(hr_address tree, hr_address_type type, ui
     return (hr_address){.layer = tree.layer, .tree = tree.tree, .type = type, .key_pair = key_pair};
 }
 
+/* An address for each lane, all in one tree and of one type. */
 typedef struct {
-    hr_address address; /* of the first step */
-    uint32_t steps;
-    uint8_t *value;
-} hr_chain;
+    hr_row key_pair;
+    union {
+        hr_row chain, height;
+    };
+    union {
+        hr_row step, index;
+    };
+    uint64_t tree;
+    uint32_t layer;
+    hr_address_type type;
+} hr_addresses;
 
-/* Every `count` is from 1 to HR_LANES. */
+static inline void hr_addresses_fill(hr_addresses *all, hr_address address) {
+    hr_row_fill(&all->key_pair, address.key_pair);
+    hr_row_fill(&all->height, address.height);
+    hr_row_fill(&all->index, address.index);
+    all->tree = address.tree;
+    all->layer = address.layer;
+    all->type = address.type;
+}
+
+/* Every `count` is a number of lanes, from 1 to HR_LANES. */
 typedef struct hr_tweak hr_tweak;
 struct hr_tweak {
     size_t n;
-    /* Advances each chain's value in place. Longest first, so the busy lanes stay together. */
-    void (*walk)(const hr_tweak *self, const hr_chain *chains, size_t count);
+    /* Takes each value `steps` along its chain, in place. The addresses are the first steps'. */
+    void (*walk)(const hr_tweak *self, const hr_addresses *addresses, size_t count, uint32_t steps,
+                 hr_row *values);
     /* Hashes pairs of nodes into their parents, which may overwrite them. */
-    void (*join)(const hr_tweak *self, const hr_address *addresses, size_t count,
-                 const uint8_t *pairs, uint8_t *parents);
+    void (*join)(const hr_tweak *self, const hr_addresses *addresses, size_t count,
+                 const hr_row *pairs, hr_row *parents);
     /* Hashes a WOTS+ public key into a leaf, and may destroy it. */
     void (*compress)(const hr_tweak *self, hr_address address, uint8_t *public_key, uint8_t *leaf);
 };
-
-/* How many of the first `count` chains have more than `taken` steps. */
-static inline size_t hr_chains_unfinished(const hr_chain *chains, size_t count, uint32_t taken) {
-    while (count > 0 && chains[count - 1].steps <= taken) {
-        count--;
-    }
-    return count;
-}
 
 #endif

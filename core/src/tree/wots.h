@@ -8,9 +8,7 @@
 #define HR_WOTS_CHAINS(n) (2 * (n) + 3)
 #define HR_WOTS_SIZE(n) (HR_WOTS_CHAINS(n) * (n))
 
-/* Turns a private key into a leaf, and destroys it. */
-void hr_wots_leaf(const hr_tweak *tweak, hr_address tree, uint32_t key_pair, uint8_t *private_key,
-                  uint8_t *leaf);
+enum { HR_WOTS_STEPS = 15 };
 
 /* Turns a private key into the signature of an n-byte digest, and destroys it. */
 void hr_wots_sign(const hr_tweak *tweak, hr_address tree, uint32_t key_pair, uint8_t *private_key,

@@ -3,75 +3,60 @@
 #include "bytes.h"
 #include "tree/merkle.h"
 
-/* The last bytes of two words of an encoded address. Neither word ever needs more. */
-enum { STEP_BYTE = 27, KEY_AND_MASK_BYTE = 31 };
+/* The words of an encoded address. */
+enum { LAYER, TREE_HIGH, TREE_LOW, TYPE, KEY_PAIR, CHAIN_OR_HEIGHT, STEP_OR_INDEX, KEY_AND_MASK };
 
 void hr_xmss_start(hr_hash *hash, const hr_xmss_params *params, hr_xmss_function function) {
     hr_hash_init(hash, params->hash);
     hr_hash_update_number(hash, function, params->n == 24 ? 4 : params->n);
 }
 
-void hr_xmss_encode_address(const hr_address *address, uint8_t *out) {
-    hr_store_be32(out, address->layer);
-    hr_store_be64(out + 4, address->tree);
-    hr_store_be32(out + 12, address->type);
-    hr_store_be32(out + 16, address->key_pair);
-    /* XMSS labels a node with the height of its children. */
-    hr_store_be32(out + 20, address->type == HR_WOTS_CHAIN ? address->chain : address->height - 1);
-    hr_store_be32(out + 24, address->index);
-    hr_store_be32(out + 28, 0);
+void hr_xmss_encode_addresses(const hr_addresses *addresses, hr_row *out) {
+    hr_row_fill(&out[LAYER], addresses->layer);
+    hr_row_fill(&out[TREE_HIGH], (uint32_t)(addresses->tree >> 32));
+    hr_row_fill(&out[TREE_LOW], (uint32_t)addresses->tree);
+    hr_row_fill(&out[TYPE], addresses->type);
+    out[KEY_PAIR] = addresses->key_pair;
+    out[CHAIN_OR_HEIGHT] = addresses->chain;
+    if (addresses->type != HR_WOTS_CHAIN) {
+        /* XMSS labels a node with the height of its children. */
+        hr_row_add(&out[CHAIN_OR_HEIGHT], (uint32_t)-1);
+    }
+    out[STEP_OR_INDEX] = addresses->step;
+    hr_row_fill(&out[KEY_AND_MASK], 0);
 }
 
-/* F (one value) or H (two): the PRF of each lane's address gives a key, then a mask per value. */
-static void hash_masked(hr_lanes *prf, hr_lanes *keyed, size_t count, size_t n, size_t arity,
-                        const uint8_t *values, uint8_t *out) {
-    for (size_t part = 0; part <= arity; part++) {
-        for (size_t i = 0; i < count; i++) {
-            hr_lane(prf, i)[KEY_AND_MASK_BYTE] = (uint8_t)part;
+/* F (one value) or H (two), `times` over: the PRF of each lane's address gives a key, then a mask
+ * for each value. */
+static void hash_masked(const hr_xmss_hashes *hashes, const hr_addresses *addresses, size_t count,
+                        uint32_t arity, uint32_t times, const hr_row *values, hr_row *out) {
+    size_t n = hashes->tweak.n;
+    hr_row prf_rows[HR_SHORT_MESSAGE_ROWS], keyed_rows[HR_SHORT_MESSAGE_ROWS];
+    hr_lanes prf, keyed;
+
+    hr_lanes_init(&prf, prf_rows, &hashes->prf, HR_XMSS_ADDRESS_SIZE);
+    hr_lanes_init(&keyed, keyed_rows, arity == 1 ? &hashes->f : &hashes->h, (1 + arity) * n);
+    hr_row *address = hr_lanes_input(&prf), *input = hr_lanes_input(&keyed);
+    hr_xmss_encode_addresses(addresses, address);
+    for (; times > 0; times--) {
+        for (uint32_t part = 0; part <= arity; part++) {
+            hr_row_fill(&address[KEY_AND_MASK], part);
+            hr_lanes_hash(&prf, count, input + part * HR_ROWS(n), n);
         }
-        hr_lanes_hash(prf, count, hr_lane(keyed, 0) + part * n, keyed->stride, n);
-    }
-    for (size_t i = 0; i < count; i++) {
-        hr_xor(hr_lane(keyed, i) + n, values + i * arity * n, arity * n);
-    }
-    hr_lanes_hash(keyed, count, out, n, n);
-}
-
-static void walk(const hr_tweak *tweak, const hr_chain *chains, size_t count) {
-    const hr_xmss_hashes *hashes = (const hr_xmss_hashes *)tweak;
-    size_t n = tweak->n;
-    uint8_t values[HR_LANES * HR_MAX_N];
-    hr_lanes prf, f;
-
-    hr_lanes_init(&prf, &hashes->prf, HR_XMSS_ADDRESS_SIZE, count);
-    hr_lanes_init(&f, &hashes->f, 2 * n, count);
-    for (size_t i = 0; i < count; i++) {
-        hr_xmss_encode_address(&chains[i].address, hr_lane(&prf, i));
-        memcpy(values + i * n, chains[i].value, n);
-    }
-    for (uint32_t taken = 0; taken < chains[0].steps; taken++) {
-        size_t busy = hr_chains_unfinished(chains, count, taken);
-        for (size_t i = 0; i < busy; i++) {
-            hr_lane(&prf, i)[STEP_BYTE] = (uint8_t)(chains[i].address.step + taken);
-        }
-        hash_masked(&prf, &f, busy, n, 1, values, values);
-    }
-    for (size_t i = 0; i < count; i++) {
-        memcpy(chains[i].value, values + i * n, n);
+        hr_row_add(&address[STEP_OR_INDEX], 1);
+        hr_rows_xor(input + HR_ROWS(n), values, arity * n);
+        hr_lanes_hash(&keyed, count, out, n);
     }
 }
 
-static void join(const hr_tweak *tweak, const hr_address *addresses, size_t count,
-                 const uint8_t *pairs, uint8_t *parents) {
-    const hr_xmss_hashes *hashes = (const hr_xmss_hashes *)tweak;
-    hr_lanes prf, h;
+static void walk(const hr_tweak *tweak, const hr_addresses *addresses, size_t count, uint32_t steps,
+                 hr_row *values) {
+    hash_masked((const hr_xmss_hashes *)tweak, addresses, count, 1, steps, values, values);
+}
 
-    hr_lanes_init(&prf, &hashes->prf, HR_XMSS_ADDRESS_SIZE, count);
-    hr_lanes_init(&h, &hashes->h, 3 * tweak->n, count);
-    for (size_t i = 0; i < count; i++) {
-        hr_xmss_encode_address(&addresses[i], hr_lane(&prf, i));
-    }
-    hash_masked(&prf, &h, count, tweak->n, 2, pairs, parents);
+static void join(const hr_tweak *tweak, const hr_addresses *addresses, size_t count,
+                 const hr_row *pairs, hr_row *parents) {
+    hash_masked((const hr_xmss_hashes *)tweak, addresses, count, 2, 1, pairs, parents);
 }
 
 /* The L-tree: a Merkle tree in which a node without a sibling moves up unchanged. */

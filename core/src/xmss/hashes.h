@@ -25,7 +25,7 @@ void hr_xmss_hashes_init(hr_xmss_hashes *hashes, const hr_xmss_params *params,
 /* Starts a hash with the number that sets `function` apart from the others. */
 void hr_xmss_start(hr_hash *hash, const hr_xmss_params *params, hr_xmss_function function);
 
-void hr_xmss_encode_address(const hr_address *address, uint8_t *out);
+void hr_xmss_encode_addresses(const hr_addresses *addresses, hr_row *out);
 
 void hr_xmss_digest_message(const hr_xmss_params *params, const uint8_t *randomizer,
                             const uint8_t *root, uint64_t index, const uint8_t *message,

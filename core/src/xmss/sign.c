@@ -3,8 +3,8 @@
 #include "parallel.h"
 #include "stateful/scheme.h"
 #include "tree/merkle.h"
-#include "xmss/hashes.h"
 #include "xmss/names.h"
+#include "xmss/secrets.h"
 
 typedef enum { SK_SEED, SK_PRF, PUB_SEED, SEED_PARTS } seed_part;
 
@@ -32,30 +32,12 @@ static bool describe(const char *name, hr_hypertree *key) {
     return true;
 }
 
-/* Chain i starts at PRF_keygen(SK_SEED, PUB_SEED || ADRS), as SP 800-208 requires. */
-static void derive_one_time_key(const hr_hypertree *key, hr_address tree, uint32_t key_pair,
-                                uint8_t *private_key) {
-    size_t n = key->xmss.n;
-    hr_address address = hr_address_in(tree, HR_WOTS_CHAIN, key_pair);
-    hr_hash prefix;
-    hr_lanes lanes;
-
-    hr_xmss_start(&prefix, &key->xmss, HR_XMSS_PRF_KEYGEN);
-    hr_hash_update(&prefix, seed_of(key, SK_SEED), n);
-    hr_hash_update(&prefix, seed_of(key, PUB_SEED), n);
-    hr_lanes_init(&lanes, &prefix, HR_XMSS_ADDRESS_SIZE, HR_LANES);
-    for (size_t done = 0; done < HR_WOTS_CHAINS(n); done += HR_LANES) {
-        size_t count = hr_min(HR_WOTS_CHAINS(n) - done, HR_LANES);
-        for (size_t i = 0; i < count; i++, address.chain++) {
-            hr_xmss_encode_address(&address, hr_lane(&lanes, i));
-        }
-        hr_lanes_hash(&lanes, count, private_key + done * n, n, n);
-    }
+static void open_secrets(const hr_hypertree *key, hr_xmss_secrets *secrets) {
+    hr_xmss_secrets_init(secrets, &key->xmss, seed_of(key, SK_SEED), seed_of(key, PUB_SEED));
 }
 
 typedef struct {
     const hr_hypertree *key;
-    hr_xmss_hashes hashes;
     hr_tree *tree;
     hr_address address;
 } tree_job;
@@ -63,12 +45,11 @@ typedef struct {
 static void build_leaves(void *context, size_t task) {
     const tree_job *job = context;
     uint32_t first = (uint32_t)task * HR_LEAVES_PER_TASK;
-    uint8_t private_key[HR_WOTS_SIZE(HR_MAX_N)];
+    hr_xmss_secrets secrets; /* Opened here, on a stack that hr_parallel wipes. */
 
-    for (uint32_t leaf = first; leaf < first + HR_LEAVES_PER_TASK; leaf++) {
-        derive_one_time_key(job->key, job->address, leaf, private_key);
-        hr_wots_leaf(&job->hashes.tweak, job->address, leaf, private_key,
-                     hr_tree_node(job->tree, 0, leaf));
+    open_secrets(job->key, &secrets);
+    for (uint32_t leaf = first; leaf < first + HR_LEAVES_PER_TASK; leaf += HR_LANES) {
+        hr_xmss_leaves(&secrets, job->address, leaf, hr_tree_node(job->tree, 0, leaf));
     }
 }
 
@@ -76,14 +57,15 @@ static bool build_tree(const hr_hypertree *key, hr_tree *tree, hashroot_progress
                        void *context) {
     hr_address first = {.layer = tree->layer, .tree = tree->number, .type = HR_TREE_NODE};
     tree_job job = {.key = key, .tree = tree, .address = first};
+    hr_xmss_hashes hashes;
 
-    hr_xmss_hashes_init(&job.hashes, &key->xmss, seed_of(key, PUB_SEED));
+    hr_xmss_hashes_init(&hashes, &key->xmss, seed_of(key, PUB_SEED));
     if (!hr_parallel(build_leaves, &job, hr_tree_tasks(tree), progress, context)) {
         return false;
     }
     /* The levels above the leaves are about a thousandth of the work. */
     for (first.height = 1; first.height <= tree->height; first.height++) {
-        hr_merkle_level(&job.hashes.tweak, first, hr_tree_width(tree, first.height),
+        hr_merkle_level(&hashes.tweak, first, hr_tree_width(tree, first.height),
                         hr_tree_node(tree, first.height - 1, 0),
                         hr_tree_node(tree, first.height, 0));
     }
@@ -96,11 +78,11 @@ static void sign_digest(const hr_hypertree *key, const hr_tree *tree, uint64_t p
     hr_address address = {.layer = tree->layer, .tree = position >> tree->height};
     uint32_t leaf = hr_low_bits(position, tree->height);
     uint8_t private_key[HR_WOTS_SIZE(HR_MAX_N)];
-    hr_xmss_hashes hashes;
+    hr_xmss_secrets secrets;
 
-    hr_xmss_hashes_init(&hashes, &key->xmss, seed_of(key, PUB_SEED));
-    derive_one_time_key(key, address, leaf, private_key);
-    hr_wots_sign(&hashes.tweak, address, leaf, private_key, digest, out);
+    open_secrets(key, &secrets);
+    hr_xmss_private_key(&secrets, address, leaf, private_key);
+    hr_wots_sign(&secrets.hashes.tweak, address, leaf, private_key, digest, out);
     hr_tree_path(tree, leaf, out + HR_WOTS_SIZE(tree->n));
 }
 
