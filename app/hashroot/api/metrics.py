@@ -23,6 +23,7 @@ ISSUED = Counter(
     registry=_OWN,
 )
 REFUSED = Counter("hashroot_issuance_failures", "Leaves not issued", ["code"], registry=_OWN)
+SHED = Counter("hashroot_requests_shed", "Requests refused because of overload", registry=_OWN)
 REQUEST_SECONDS = Histogram(
     "hashroot_request_duration_seconds",
     "From the first byte of a request to the last of its answer",

@@ -13,6 +13,7 @@ from hashroot.errors import BadInputError, HashrootError, describe_invalid
 from hashroot.models.common import ERROR_STATUSES, Problem
 
 MEDIA_TYPE = "application/problem+json"
+_USUAL_RETRY_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -33,13 +34,15 @@ def _respond(problem: Problem, headers: dict[str, str]) -> Response:
     if problem.retry_at:
         seconds = math.ceil((problem.retry_at - clock.now()).total_seconds())
         headers["Retry-After"] = str(max(seconds, 1))
+    elif problem.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        headers["Retry-After"] = str(_USUAL_RETRY_SECONDS)
     if problem.status == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
 
 
 def response_for(error: HashrootError) -> Response:
-    if isinstance(error, errors.UnavailableError):
+    if isinstance(error, errors.UnavailableError) and error.code != "overloaded":
         logger.warning("%s", error.detail)
     return _respond(problem_for(error), {})
 

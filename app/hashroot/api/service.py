@@ -2,19 +2,22 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from functools import partial
 
 from hashroot.api import metrics
 from hashroot.authority import audit_log, issuance, verification
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.hierarchy import Issuer
 from hashroot.authority.issuance import Draft, Order, Outcome
 from hashroot.authority.people import tokens
+from hashroot.crypto.base import Family
 from hashroot.errors import HashrootError
+from hashroot.models.certificates import MAX_BATCH
 from hashroot.web.batching import Batcher
 
 _LARGEST_BATCH = 128
+_LARGEST_SLOW_BATCH = 16
 _PASSING = (issuance.IN_PROGRESS, issuance.CHANGED)
 _TWIN_SECONDS = 20
 _TWIN_POLL_SECONDS = 0.05
@@ -27,9 +30,7 @@ class Service:
         self.verify = Batcher(partial(verification.verify_all, authority), _LARGEST_BATCH).submit
         self._prepare = Batcher(partial(issuance.prepare, authority), _LARGEST_BATCH)
         # One queue for each issuer, so that a slow key holds up no other.
-        self._complete: dict[int, Batcher[Draft, Outcome]] = defaultdict(
-            lambda: Batcher(partial(issuance.complete, authority), _LARGEST_BATCH)
-        )
+        self._complete: dict[int, Batcher[Draft, Outcome]] = {}
 
     async def issue(self, order: Order) -> Outcome:
         """Tries again if a first attempt is still under way, or a rotation came in between."""
@@ -53,9 +54,18 @@ class Service:
             return error
         return await self.complete(prepared) if isinstance(prepared, Draft) else prepared
 
+    def _queue_for(self, issuer: Issuer) -> Batcher[Draft, Outcome]:
+        if issuer.id not in self._complete:
+            work = partial(issuance.complete, self.authority)
+            slow = any(key.algorithm.family is Family.SLH_DSA for key in issuer.keys)
+            # A slow key's queue holds one whole batch, and never all of a process's requests.
+            sizes = (_LARGEST_SLOW_BATCH, MAX_BATCH) if slow else (_LARGEST_BATCH,)
+            self._complete[issuer.id] = Batcher(work, *sizes)
+        return self._complete[issuer.id]
+
     async def complete(self, draft: Draft) -> Outcome:
         try:
-            outcome = await self._complete[draft.plan.issuer.id].submit(draft)
+            outcome = await self._queue_for(draft.plan.issuer).submit(draft)
         except HashrootError as error:
             return error
         # A retry that was answered with its first attempt's certificate has issued nothing.

@@ -52,24 +52,18 @@ def serve(
     signer = SignerClient(settings.signer_socket or settings.default_signer_socket)
     Authority.open(settings, signer).database.close()
     with ExitStack() as stack:
-        api = stack.enter_context(_listen(listening.host, listening.port))
-        plain = None
+        apis = _listen(stack, listening.host, listening.port, listening.workers)
+        port, plain = apis[0].getsockname()[1], None
         if listening.plain_port is not None:
-            plain = stack.enter_context(_listen(listening.host, listening.plain_port)).fileno()
-        options = {
-            "api": api.fileno(),
-            "plain": plain,
-            "tls": listening.tls,
-            "host": listening.host,
-        }
-        descriptors = [fd for fd in (api.fileno(), plain) if fd is not None]
-
+            plain = _listen(stack, listening.host, listening.plain_port, 1)[0].fileno()
         counters = stack.enter_context(tempfile.TemporaryDirectory(prefix="hashroot-metrics-"))
 
-        def start_worker() -> Child:
+        def start_worker(api: int) -> Child:
+            options = {"api": api, "plain": plain, "tls": listening.tls, "host": listening.host}
+            descriptors = [fd for fd in (api, plain) if fd is not None]
             environment = child_environment(settings) | {"PROMETHEUS_MULTIPROC_DIR": counters}
             if "public_url" not in settings.model_fields_set:
-                environment["HASHROOT_PUBLIC_URL"] = listening.url(api.getsockname()[1])
+                environment["HASHROOT_PUBLIC_URL"] = listening.url(port)
             return Child("hashroot.api.worker", [json.dumps(options)], environment, descriptors)
 
         started = False
@@ -85,16 +79,17 @@ def serve(
 
         groups = []
         if settings.signer_socket is None:
-            signers = _Group("signer", start_or_replace_signer, 1)
+            signers = _Group("signer", start_or_replace_signer)
             groups.append(stack.enter_context(closing(signers)))
             signers.fill()
         if jobs and settings.broker_url:
             groups += _start_background(stack, settings)
-        workers = stack.enter_context(closing(_Group("web", start_worker, listening.workers)))
+        starts = [partial(start_worker, api.fileno()) for api in apis]
+        workers = stack.enter_context(closing(_Group("web", *starts)))
         groups.append(workers)
         workers.fill()
         started = True
-        announce(api.getsockname()[1])
+        announce(port)
         while not stop.wait(_WATCH_SECONDS):
             for group in groups:
                 try:
@@ -109,15 +104,20 @@ def _start_background(stack: ExitStack, settings: Settings) -> list["_Group"]:
     groups = []
     for name, module in (("worker", "consumer"), ("scheduler", "scheduler")):
         start = partial(Child, f"hashroot.worker.{module}", [], child_environment(settings))
-        groups.append(stack.enter_context(closing(_Group(name, start, 1))))
+        groups.append(stack.enter_context(closing(_Group(name, start))))
         groups[-1].fill()
     return groups
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(stack: ExitStack, host: str, port: int, count: int) -> list[socket.socket]:
+    """On one shared socket, whichever process woke first would take a whole burst."""
+    bind = partial(socket.create_server, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        # First by itself, which fails if anyone has the port, even another of us.
+        with bind((host, port)) as alone:
+            port = alone.getsockname()[1]
+        sockets = (bind((host, port), backlog=2048, reuse_port=count > 1) for _ in range(count))
+        return list(map(stack.enter_context, sockets))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise UnavailableError(
@@ -126,24 +126,24 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 class _Group:
-    def __init__(self, name: str, start: Callable[[], Child], size: int) -> None:
+    def __init__(self, name: str, *starts: Callable[[], Child]) -> None:
         self.name = name
-        self._start = start
-        self._size = size
-        self._children: list[Child] = []
+        self._starts = starts
+        self._children: dict[int, Child] = {}
 
     def fill(self) -> None:
-        for child in [child for child in self._children if not child.alive]:
-            logger.error("a %s process ended with status %s", self.name, child.process.returncode)
-            child.stop()
-            self._children.remove(child)
-        while len(self._children) < self._size:
-            self._children.append(self._start())
-        for child in self._children:
+        for place, start in enumerate(self._starts):
+            if (child := self._children.get(place)) and not child.alive:
+                status = child.process.returncode
+                logger.error("a %s process ended with status %s", self.name, status)
+                self._children.pop(place).stop()
+            if place not in self._children:
+                self._children[place] = start()
+        for child in self._children.values():
             child.wait_until_ready()
 
     def close(self) -> None:
-        for child in self._children:
+        for child in self._children.values():
             child.ask_to_stop()
-        for child in self._children:
+        for child in self._children.values():
             child.stop()

@@ -18,10 +18,12 @@ import uvloop
 from starlette.types import ASGIApp
 
 from hashroot import processes
+from hashroot.api import connections
 from hashroot.api.app import create_app, create_plain_app
 from hashroot.api.express import Express
 from hashroot.api.observing import Observed
 from hashroot.api.service import Service
+from hashroot.api.shedding import Shedding
 from hashroot.api.tls import ServerTls
 from hashroot.authority import job_queue, webhooks
 from hashroot.authority.context import Authority
@@ -33,11 +35,9 @@ if TYPE_CHECKING:
     from hashroot.worker.broker import Outbox
 
 _DRAIN_SECONDS = 10
-# Longer than proxies keep an idle connection, so that we never close one as they reuse it.
-_IDLE_SECONDS = 75
 _TLS_REFRESH_SECONDS = 10
 # Threads mostly wait for the signer, one for each issuer that is busy.
-_THREADS = 64
+_THREADS = ThreadPoolExecutor(64)
 
 
 class _Server(uvicorn.Server):
@@ -48,10 +48,10 @@ class _Server(uvicorn.Server):
 
 def _server(app: ASGIApp, tls: ssl.SSLContext | None, settings: Settings) -> _Server:
     config = uvicorn.Config(
-        Observed(app, urlsplit(settings.public_url).path),
+        Observed(Shedding(app, _THREADS), urlsplit(settings.public_url).path),
         forwarded_allow_ips=list(map(str, settings.trusted_proxies)),
-        timeout_keep_alive=_IDLE_SECONDS,
-        http="httptools",
+        timeout_keep_alive=connections.IDLE_SECONDS,
+        http=connections.Connection,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -69,11 +69,18 @@ async def _serve(servers: dict[int, _Server], ready: Callable[[], None]) -> None
             server.should_exit = True
 
     loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+    loop.set_default_executor(_THREADS)
     loop.add_signal_handler(signal.SIGTERM, stop)
     serving = [server.serve([socket.socket(fileno=fd)]) for fd, server in servers.items()]
+    most = connections.allow_connections()
+    watches = [
+        asyncio.create_task(connections.watch(server.server_state.connections, most))
+        for server in servers.values()
+    ]
     ready()  # the sockets already listen, so nothing is refused from here on
     await asyncio.gather(*serving)
+    for watch in watches:
+        watch.cancel()
 
 
 def _dispatcher(authority: Authority) -> "job_queue.LocalWorker | Outbox":

@@ -3,6 +3,7 @@
 import logging
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -34,6 +35,7 @@ class Database:
         self.url = url
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self.engine = _sqlite_engine(self.file) if self.file else _postgresql_engine(url)
+        self._writer = threading.Lock()
 
     @classmethod
     def of(cls, settings: Settings) -> "Database":
@@ -86,7 +88,18 @@ class Database:
 
     def write(self) -> AbstractContextManager[Connection]:
         """Never call the signer inside: it needs the database too, and SQLite has one writer."""
-        return self._transaction("BEGIN IMMEDIATE" if self.file else f"BEGIN; SELECT {DURABLY}")
+        return self._sole_write() if self.file else self._transaction(f"BEGIN; SELECT {DURABLY}")
+
+    @contextmanager
+    def _sole_write(self) -> Iterator[Connection]:
+        """Writers queue here, where they hold no connection that a reader needs."""
+        if not self._writer.acquire(timeout=_BUSY_SECONDS):
+            raise UnavailableError("database_unavailable", f"the database {self} is too busy")
+        try:
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                yield connection
+        finally:
+            self._writer.release()
 
     @contextmanager
     def _transaction(self, opening: str | None) -> Iterator[Connection]:
@@ -119,7 +132,12 @@ def _postgresql_engine(url: URL) -> Engine:
     # We begin each transaction ourselves, so that a lone query is one round trip.
     options = {"autocommit": True, **timeout}
     engine = create_engine(
-        url, connect_args=options, pool_size=8, pool_use_lifo=True, hide_parameters=True
+        url,
+        connect_args=options,
+        pool_size=8,
+        pool_use_lifo=True,
+        pool_timeout=_CONNECT_SECONDS,
+        hide_parameters=True,
     )
 
     @event.listens_for(engine, "checkout")

@@ -1,6 +1,7 @@
 """Letting concurrent requests share one trip to the database or the signer."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import Context
@@ -13,24 +14,34 @@ from hashroot.errors import UnavailableError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_WAITING = 10_000
+_LONGEST_WAIT_SECONDS = 5
+
+
+def overloaded() -> UnavailableError:
+    soon = clock.now() + timedelta(seconds=1)
+    return UnavailableError("overloaded", "too many requests are waiting", retry_at=soon)
 
 
 class Batcher(Generic[T, R]):
     """Runs `work` in a thread on whatever arrived while it last ran. Nobody waits for company."""
 
-    def __init__(self, work: Callable[[list[T]], Sequence[R]], largest: int) -> None:
+    def __init__(
+        self, work: Callable[[list[T]], Sequence[R]], largest: int, most_waiting: int = 10_000
+    ) -> None:
         self._work = work
         self._largest = largest
-        self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
+        self._most_waiting = most_waiting
+        self._waiting: deque[tuple[T, asyncio.Future[R], float]] = deque()
         self._runner: asyncio.Task[None] | None = None
 
     async def submit(self, item: T) -> R:
-        if len(self._waiting) >= _MOST_WAITING:
-            soon = clock.now() + timedelta(seconds=1)
-            raise UnavailableError("overloaded", "too many requests are waiting", retry_at=soon)
+        """Refuses at once if the queue is long, or its first has waited long."""
+        now = time.monotonic()
+        behind = self._waiting and now - self._waiting[0][2] > _LONGEST_WAIT_SECONDS
+        if behind or len(self._waiting) >= self._most_waiting:
+            raise overloaded()
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
-        self._waiting.append((item, future))
+        self._waiting.append((item, future, now))
         if self._runner is None or self._runner.done():
             # A batch is no one request's, so it must not log under the first one's id.
             self._runner = asyncio.create_task(self._drain(), context=Context())
@@ -40,12 +51,12 @@ class Batcher(Generic[T, R]):
         while self._waiting:
             batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._largest))]
             try:
-                results = await asyncio.to_thread(self._work, [item for item, _ in batch])
+                results = await asyncio.to_thread(self._work, [item for item, *_ in batch])
             except Exception as error:  # noqa: BLE001 (each waiter raises it)
-                for _, future in batch:
+                for _, future, _ in batch:
                     if not future.done():
                         future.set_exception(error)
             else:
-                for (_, future), result in zip(batch, results, strict=True):
+                for (_, future, _), result in zip(batch, results, strict=True):
                     if not future.done():
                         future.set_result(result)

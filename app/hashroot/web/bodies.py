@@ -1,20 +1,40 @@
-"""Reading a request's body, up to a limit."""
+"""Reading a request's body, up to a limit on its size and one on its slowness."""
+
+import asyncio
 
 from starlette.requests import ClientDisconnect, Request
 
 from hashroot.errors import BadInputError, TooLargeError
 
+GRACE_SECONDS = 20
+LEAST_BYTES_PER_SECOND = 2000
+
 
 async def read_body(request: Request, limit: int) -> bytes:
-    too_large = TooLargeError("body_too_large", f"the body is larger than {limit} bytes")
     if int(request.headers.get("content-length") or 0) > limit:
-        raise too_large
+        raise _too_large(limit)
     body = bytearray()
+    deadline = asyncio.get_running_loop().time() + GRACE_SECONDS
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
+        async with asyncio.timeout_at(deadline) as timeout:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise _too_large(limit)
+                # Ahead of the least rate counts for a while only.
+                earned = deadline + len(body) / LEAST_BYTES_PER_SECOND
+                if len(body) > GRACE_SECONDS * LEAST_BYTES_PER_SECOND / 2:
+                    timeout.reschedule(
+                        min(earned, asyncio.get_running_loop().time() + GRACE_SECONDS)
+                    )
     except ClientDisconnect:
         raise BadInputError("invalid_request", "the body is cut off") from None
+    except TimeoutError:
+        raise BadInputError(
+            "body_too_slow", f"the body stalled, or came at under {LEAST_BYTES_PER_SECOND} bytes/s"
+        ) from None
     return bytes(body)
+
+
+def _too_large(limit: int) -> TooLargeError:
+    return TooLargeError("body_too_large", f"the body is larger than {limit} bytes")

@@ -1,0 +1,87 @@
+"""Ending connections that cost us more than their clients: slow, silent or endless ones."""
+
+import asyncio
+import resource
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+HEAD_SECONDS = 10
+# Longer than proxies keep an idle connection, so that we never close one as they reuse it.
+IDLE_SECONDS = 75
+STALLED_SECONDS = 30
+LARGEST_HEAD = 64 * 1024
+_MOST_CONNECTIONS = 4096
+_OTHER_FILES = 256
+
+
+def allow_connections() -> int:
+    """Raises the limit on open files, and returns how many connections each port may have."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # Half is left for connections that are still in their TLS handshake.
+    soft = max(soft, min(hard, 4 * _MOST_CONNECTIONS + _OTHER_FILES))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    return min(_MOST_CONNECTIONS, max(soft - _OTHER_FILES, _OTHER_FILES) // 4)
+
+
+class Connection(HttpToolsProtocol):
+    """It only notes times. A timer for each request would cost more than `watch` does."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.since = time.monotonic()
+        self._patience = HEAD_SECONDS
+        self._head_bytes: int | None = 0
+        self._unsent = (0, self.since)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None and self._patience == HEAD_SECONDS:
+            self._head_bytes += len(data)
+            if self._head_bytes > LARGEST_HEAD and not self.transport.is_closing():
+                self.send_400_response(f"The headers are larger than {LARGEST_HEAD} bytes.")
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self.since, self._patience, self._head_bytes = time.monotonic(), HEAD_SECONDS, 0
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        if self._head_bytes is None:
+            self.since, self._patience = time.monotonic(), IDLE_SECONDS
+        super().on_response_complete()
+
+    @property
+    def awaits_client(self) -> bool:
+        return self._between_requests or self.cycle.more_body or self._unsent[0] > 0
+
+    @property
+    def _between_requests(self) -> bool:
+        return getattr(self.cycle, "response_complete", True)
+
+    def is_overdue(self, now: float) -> bool:
+        """A body has its own deadline, where it is read."""
+        unsent = self.transport.get_write_buffer_size()
+        if unsent != self._unsent[0]:
+            self._unsent = (unsent, now)
+        if unsent:
+            return now - self._unsent[1] > STALLED_SECONDS
+        return self._between_requests and now - self.since > self._patience
+
+
+async def watch(connections: Iterable[Any], most: int) -> None:
+    """Where there are too many, those that have kept us waiting longest make room."""
+    while True:
+        await asyncio.sleep(1)
+        now, every = time.monotonic(), list(connections)
+        ending = {each for each in every if each.is_overdue(now)}
+        if (surplus := len(every) - len(ending) - most) > 0:
+            waiting = (each for each in every if each.awaits_client and each not in ending)
+            ending.update(sorted(waiting, key=lambda each: each.since)[:surplus])
+        for each in ending:
+            each.transport.abort()
