@@ -9,6 +9,7 @@ down_revision = None
 _TIME = sa.DateTime(timezone=True)
 _ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _BYTE_ORDERED_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_NAME_BLOCK = sa.text("(certificate_id >> 14)")
 
 
 def upgrade() -> None:
@@ -377,16 +378,18 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["certificate_id"], ["certificates.id"], name="fk_certificate_names_certificate_id"
         ),
-        sa.PrimaryKeyConstraint("name", "certificate_id", name="pk_certificate_names"),
+        sa.PrimaryKeyConstraint("certificate_id", "name", name="pk_certificate_names"),
     )
     op.create_index(
-        "ix_certificate_names_certificate_id_name", "certificate_names", ["certificate_id", "name"]
+        "ix_certificate_names_forwards",
+        "certificate_names",
+        [_NAME_BLOCK, "name", "certificate_id"],
     )
     if op.get_context().dialect.name == "postgresql":
         op.create_index(
-            "ix_certificate_names_reversed",
+            "ix_certificate_names_backwards",
             "certificate_names",
-            [sa.text("reverse(name)")],
+            [_NAME_BLOCK, sa.text("reverse(name)")],
             postgresql_include=["name", "certificate_id"],
         )
     op.create_table(

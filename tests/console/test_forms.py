@@ -21,6 +21,19 @@ def test_a_pasted_private_key_is_not_sent_back(admin, path, field):
     assert key.splitlines()[2] not in page.content
 
 
+def test_a_search_takes_a_domain_or_any_part_of_a_name(admin, server):
+    names = ["a.sought.example", "b.sought.example.test"]
+    serials = [server.issue(make_csr(name))["serial"] for name in names]
+    for typed, expected in [
+        ("sought.example", [True, False]),
+        ("*sought.example*", [True, True]),
+        ("ought", [True, True]),
+        ("b.sought", [False, True]),
+    ]:
+        page = admin.get(f"/console/certificates?name={typed}").text
+        assert [serial in page for serial in serials] == expected, typed
+
+
 def test_sending_the_form_twice_issues_once(admin):
     fields = {"csr": make_csr("twice.example"), "once": "abc123"}
     first, second = (admin.post("/console/issue", **fields).headers["location"] for _ in range(2))

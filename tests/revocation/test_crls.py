@@ -6,8 +6,11 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hashroot import clock
-from hashroot.authority import crls
+from hashroot.authority import crl_merge, crls, signing
 from hashroot.authority.access import TIMER
+from hashroot.pkix.certificate import format_serial
+from hashroot.store import audit, revocations
+from hashroot.store.revocations import Revocation
 from tests.support.installation import XMSS, full_chain, laid_out, wait_for
 from tests.support.material import make_csr
 
@@ -162,3 +165,33 @@ def test_the_timer_and_the_life_of_an_entry(blank, tmp_path, monkeypatch):
         numbers = [number for number, _ in editions]
         assert numbers[0] == numbers[1] < numbers[2] < numbers[3] < numbers[4] < numbers[5]
         assert int(crls.publish(authority, TIMER, "ecdsa").number) > numbers[5]
+
+
+def test_a_crl_that_is_being_made_is_not_merged_but_a_forgotten_one_is(blank, monkeypatch):
+    def merges():
+        with authority.database.read() as connection:
+            return len(audit.search(connection, {}, "crl.merge", None, None, 10))
+
+    def sign_and_look(*arguments):
+        signed = sign(*arguments)
+        crl_merge.look_for_forgotten(authority)
+        return signed
+
+    with blank.init([laid_out("root", "ECDSA-P256")]).authority() as authority:
+        sign = signing.sign
+        monkeypatch.setattr(signing, "sign", sign_and_look)
+        serials = range(1, 1201)
+        with authority.database.write() as connection:
+            for serial in serials:
+                entry = Revocation(1, format_serial(serial), clock.now(), "superseded", None)
+                revocations.put(connection, entry)
+        crls.publish(authority, TIMER, "root")
+        crl_merge.look_for_forgotten(authority)
+        assert merges() == 0
+        made = crls.stored(authority, "root")
+        assert sorted(each.serial_number for each in x509.load_der_x509_crl(made)) == list(serials)
+        with authority.database.write() as connection:
+            assert not revocations.waiting_since(connection)
+            connection.exec_driver_sql("DELETE FROM crls")
+        crl_merge.look_for_forgotten(authority)
+        assert (merges(), crls.stored(authority, "root")) == (1, made)

@@ -20,7 +20,7 @@ def database(blank_on_each_database):
         yield database
 
 
-@pytest.mark.filterwarnings("ignore:.*expression-based index")  # only PostgreSQL has it
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # compared on PostgreSQL
 def test_models_and_migrations_agree(database):
     with database.read() as connection:
         options = {"compare_type": True, "compare_server_default": True}

@@ -147,39 +147,49 @@ def search(connection: Connection, wanted: Search, limit: int) -> list[Certifica
     """Leaves: the newest first, or with `by_expiry` the last to expire."""
     column = certificates.c
     query = _WITH_REVOCATION.where(*_conditions(wanted)).limit(limit)
-    order: list[ColumnElement[Any]] = [column.id.desc()]
-    if wanted.by_expiry:
-        order.insert(0, column.not_after.desc())
+    order = _newest_by("not_after") if wanted.by_expiry else _newest_by()
     if wanted.name is not None:
         pattern, enough = wanted.name.lower(), limit + _SPARE
-        below = None if wanted.by_expiry else wanted.before_id
-        below = last_id(connection) + 1 if below is None else below
+        below = last_id(connection) + 1
+        if wanted.before_id is not None and not wanted.by_expiry:
+            below = min(below, wanted.before_id)
         ids = name_search.newest(connection, pattern, below, enough)
         rows = _rows(connection, query.where(column.id.in_(ids)).order_by(*order)) if ids else []
         if len(ids) < enough or (len(rows) == limit and not wanted.by_expiry):
             return rows
         named = select(certificate_names.c.certificate_id)
-        query = query.where(column.id.in_(named.where(name_search.matches(connection, pattern))))
+        query = query.where(column.id.in_(named.where(name_search.matches(pattern))))
     elif not wanted.by_expiry and not wanted.serials:
-        order = _index_order(wanted)
+        order = _index_order(connection, wanted)
     return _rows(connection, query.order_by(*order))
 
 
 def _equalities(wanted: Search) -> dict[str, object]:
-    """The likeliest to be rare comes first."""
     values = {name: getattr(wanted, name) for name in ("requested_by", "profile", "issuer_id")}
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _index_order(wanted: Search) -> list[ColumnElement[Any]]:
-    """Newest first, in terms that only the filter's own index serves.
+def _index_order(connection: Connection, wanted: Search) -> list[ColumnElement[Any]]:
+    """Newest first, in terms that only one filter's index serves.
 
     Otherwise PostgreSQL walks back through every id for a value that is common, but only of old.
     """
+    column, equalities = certificates.c, _equalities(wanted)
     if wanted.revoked:
         return [revocations.c.certificate_id.desc()]
-    leading = [certificates.c[name].desc() for name in _equalities(wanted)]
-    return [*leading[:1], certificates.c.id.desc()]
+    leading = list(equalities)
+    if len(leading) > 1:  # follow the one that was last seen longest ago
+        newest = (
+            select(column.id).where(pinned(column[name], value)).order_by(*_newest_by(name))
+            for name, value in equalities.items()
+        )
+        ids = connection.execute(select(*(each.limit(1).scalar_subquery() for each in newest)))
+        leading = [min(zip((each or 0 for each in ids.one()), leading, strict=True))[1]]
+    return _newest_by(*leading)
+
+
+def _newest_by(*names: str) -> list[ColumnElement[Any]]:
+    return [certificates.c[name].desc() for name in (*names, "id")]
 
 
 def _conditions(wanted: Search) -> Iterator[ColumnElement[bool]]:

@@ -1,72 +1,61 @@
-"""Finding the newest certificates whose names fit a pattern, in which `*` is any text."""
+"""Finding the newest certificates whose names fit a pattern, in which `*` is any text.
+
+An index in the order of names cannot give the newest matches without reading them all, and one in
+the order of ids must read everything to find a rare name. So names are sorted within blocks of
+ids. A search looks into each block, newest first, until it has enough; and issuance writes only
+to the last block, however many there are.
+"""
 
 import sys
+from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, Connection, Text, and_, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, and_, cast, func, select
 
-from hashroot.store.tables import certificate_names
+from hashroot.store import tables
 
-_NAME, _ID = certificate_names.c.name, certificate_names.c.certificate_id
-
-FEW = 1000
-"""As many matches as are cheaper to sort than to look for among the newest names."""
-RECENT = 50_000
-"""As many of the newest certificates as are worth looking through for a common pattern."""
-
+_NAME, _ID = tables.certificate_names.c.name, tables.certificate_names.c.certificate_id
 _SURROGATES = range(0xD800, 0xE000)
 
 
-def matches(connection: Connection, pattern: str) -> ColumnElement[bool]:
-    """With the range of an index, if the pattern has a fixed beginning or end."""
+def matches(pattern: str) -> ColumnElement[bool]:
     if "*" not in pattern:
         return _NAME == pattern  # noqa: SIM300
-    span = _span(connection, pattern)
-    return _like(pattern) if span is None else and_(span, _like(pattern))
+    for special in "!%_":
+        pattern = pattern.replace(special, "!" + special)
+    return _NAME.like(pattern.replace("*", "%"), escape="!")
 
 
 def newest(connection: Connection, pattern: str, below: int, limit: int) -> list[int]:
-    """Certificates' ids, descending. Fewer than `limit` only if there are no more.
-
-    A database guesses poorly how common a pattern is, and a wrong guess reads every name. So this
-    finds out: few matches are sorted, and many are looked for among the newest names first.
-    """
-
-    def first(key: ColumnElement[int], *conditions: ColumnElement[bool]) -> list[int]:
-        query = select(key.label("id")).where(*conditions).distinct()
-        return list(
-            connection.scalars(query.order_by(query.selected_columns.id.desc()).limit(limit))
-        )
-
-    fits = matches(connection, pattern)
-    if "*" not in pattern:
-        return first(_ID, fits, _ID < below)  # noqa: SIM300
-    unindexed = _ID + 0  # so that the pattern's index is the only one that serves
-    if _span(connection, pattern) is not None:
-        some = select(_ID).where(fits, unindexed < below).limit(FEW).subquery()
-        count, listed = connection.execute(
-            select(func.count(), func.aggregate_strings(cast(some.c.certificate_id, Text), ","))
-        ).one()
-        if count < FEW:
-            return sorted(set(map(int, listed.split(",") if count else [])), reverse=True)[:limit]
-    ids = first(_ID, _like(pattern, _NAME + ""), _ID.between(below - RECENT, below - 1))
-    if len(ids) == limit or below <= RECENT:
-        return ids
-    return first(unindexed, fits, unindexed < below)
+    """Certificates' ids, descending. Fewer than `limit` only if there are no more."""
+    # The sum keeps the planner off the primary key.
+    block, row_id = tables.name_block(), (_ID + 0).label("id")
+    fitting = select(row_id).where(*_fits(connection, pattern), row_id < below)
+    blocks = _blocks_to_read(connection, fitting, below, limit)
+    query = fitting.where(block.in_(blocks)).distinct().order_by(row_id.desc()).limit(limit)
+    return list(connection.scalars(query)) if blocks else []
 
 
-def _span(connection: Connection, pattern: str) -> ColumnElement[bool] | None:
-    head, tail = pattern.partition("*")[0], pattern.rpartition("*")[2]
-    ends_indexed = connection.dialect.name == "postgresql"
-    if ends_indexed and len(tail) > len(head):
-        backwards = _begins(func.reverse(_NAME), tail[::-1])
-        return and_(backwards, _begins(_NAME, head)) if head else backwards
-    return _begins(_NAME, head) if head else None
+def _blocks_to_read(
+    connection: Connection, fitting: Select[int], below: int, enough: int
+) -> list[int]:
+    top, zero = cast((below >> tables.NAME_BLOCK_BITS) + 1, BigInteger), cast(0, BigInteger)
+    walk = select(top.label("block"), zero.label("hits"), zero.label("before")).cte(recursive=True)
+    following, so_far = walk.c.block - 1, walk.c.before + walk.c.hits
+    some = fitting.where(tables.name_block() == following).correlate(walk).limit(enough).subquery()
+    hits = select(func.count(some.c.id.distinct())).scalar_subquery()
+    walk = walk.union_all(select(following, hits, so_far).where(following >= 0, so_far < enough))
+    return list(connection.scalars(select(walk.c.block).where(walk.c.hits > 0)))
 
 
-def _like(pattern: str, name: ColumnElement[str] = _NAME) -> ColumnElement[bool]:
-    for special in "!%_":
-        pattern = pattern.replace(special, "!" + special)
-    return name.like(pattern.replace("*", "%"), escape="!")
+def _fits(connection: Connection, pattern: str) -> Iterator[ColumnElement[bool]]:
+    """With the range of an index, if the pattern has a fixed beginning or end."""
+    yield matches(pattern)
+    head, star, _ = pattern.partition("*")
+    tail = pattern.rpartition("*")[2]
+    if star and head:
+        yield _begins(_NAME, head)
+    if star and tail and connection.dialect.name == "postgresql":
+        yield _begins(func.reverse(_NAME), tail[::-1])
 
 
 def _begins(text: ColumnElement[str], start: str) -> ColumnElement[bool]:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     ForeignKey,
@@ -21,6 +22,7 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
     func,
+    literal_column,
 )
 from sqlalchemy.types import TypeEngine
 
@@ -159,15 +161,29 @@ fleet_migrations = Table(
 certificate_names = Table(
     "certificate_names",
     metadata,
+    Column("certificate_id", _RowId, ForeignKey("certificates.id"), primary_key=True),
     # In the order of bytes, where names that begin alike stand together.
     Column("name", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
-    Column("certificate_id", _RowId, ForeignKey("certificates.id"), primary_key=True),
-    # For the newest names that fit a common pattern. It only appends.
-    Index(None, "certificate_id", "name"),
+)
+NAME_BLOCK_BITS = 14
+
+
+def name_block() -> ColumnElement[int]:
+    """`name_search` explains the blocks."""
+    bits = literal_column(str(NAME_BLOCK_BITS), Integer)
+    return certificate_names.c.certificate_id.bitwise_rshift(bits)
+
+
+Index(
+    "ix_certificate_names_forwards",
+    name_block(),
+    certificate_names.c.name,
+    certificate_names.c.certificate_id,
 )
 # For the names under a domain. SQLite cannot reverse text.
 Index(
-    "ix_certificate_names_reversed",
+    "ix_certificate_names_backwards",
+    name_block(),
     func.reverse(certificate_names.c.name),
     postgresql_include=["name", "certificate_id"],
 ).ddl_if(dialect="postgresql")

@@ -1,5 +1,6 @@
 """Copying every row out of one database and into another, of either kind."""
 
+import warnings
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -28,7 +29,9 @@ class Loader:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._schema = MetaData()
-        self._schema.reflect(connection)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*expression-based index")  # only columns matter
+            self._schema.reflect(connection)
 
     def load(self, table: str, rows: Rows) -> None:
         in_utc = [

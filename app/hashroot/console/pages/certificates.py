@@ -7,7 +7,8 @@ from hashroot.console import decoding
 from hashroot.console.routing import Pages
 from hashroot.console.visit import FormError, Visit
 from hashroot.errors import NotFoundError
-from hashroot.models.certificates import CertificateQuery, CertificateRequest
+from hashroot.models.certificates import CertificateQuery, CertificateRequest, CertificateSummary
+from hashroot.models.common import Page
 from hashroot.models.overview import Preview
 from hashroot.models.revocation import FINAL_REASONS, RevocationRequest
 from hashroot.pkix.certificate import read_certificates
@@ -29,14 +30,25 @@ def _choices(visit: Visit) -> dict[str, list[str]]:
     }
 
 
+def _readings(typed: str) -> list[str]:
+    """People type part of a name; the API takes a whole one unless it has a star.
+
+    Text with a dot is most likely a name or a domain, and an index finds those.
+    """
+    if not typed or not typed.isascii() or "*" in typed:
+        return [typed]
+    return [f"*{typed}", f"*{typed}*"] if "." in typed else [f"*{typed}*"]
+
+
 @pages.get("/console/certificates", Permission.BROWSE)
 def search(visit: Visit) -> Response:
     filters = visit.form = visit.query
-    # People type part of a name; the API takes a whole one unless it has a star.
-    typed = filters.get("name", "").strip()
-    name = {"name": f"*{typed}*"} if typed.isascii() and typed and "*" not in typed else {}
+    found: Page[CertificateSummary] | None = None
     try:
-        found = visit.ca.certificates(visit.build(CertificateQuery, filters | name))
+        for name in _readings(filters.get("name", "").strip()):
+            found = visit.ca.certificates(visit.build(CertificateQuery, filters | {"name": name}))
+            if found.items:
+                break
     except FormError as error:
         visit.problems, visit.status, found = error.problems, 400, None
     return visit.render("certificates", found=found, **_choices(visit))

@@ -1,0 +1,1 @@
+"""How Hashroot behaves with much stored, and beside slow work."""
