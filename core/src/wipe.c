@@ -5,7 +5,7 @@
 #include "compiler.h"
 
 /* Deeper than any call that handles a secret. */
-enum { STACK_DEPTH = 64 * 1024 };
+enum { STACK_DEPTH = 96 * 1024 };
 
 void hr_wipe(void *secret, size_t size) {
     /* The compiler cannot know what it is calling, so it cannot drop the stores as dead. */

@@ -6,7 +6,7 @@
 #include "check.h"
 
 /* Both secret seeds are this byte over and over, which reads the same in either byte order. */
-enum { SECRET = 0xa7, STACK_SIZE = 1 << 20 };
+enum { SECRET = 0xa7, PAINT = 0x5c, STACK_SIZE = 1 << 20 };
 
 static uint8_t output[17088];
 
@@ -58,10 +58,25 @@ static void *use_wide_slh_dsa(void *unused) {
     return unused;
 }
 
+/* Secrets derived from the seeds look like nothing in particular. So the deepest that the stack was
+ * used must be the wipe's own zeros, give or take the frames that wrote them. */
+static void check_wipe_went_deepest(const uint8_t *stack) {
+    enum { WINDOW = 8192, WIPERS_FRAMES = 512 };
+    size_t deepest = 0, written = 0;
+    while (stack[deepest] == PAINT) {
+        deepest++;
+    }
+    for (size_t i = deepest; i < deepest + WINDOW; i++) {
+        written += stack[i] != 0 && stack[i] != PAINT;
+    }
+    CHECK(written < WIPERS_FRAMES);
+}
+
 static void check_leaves_no_secret(void *(*operation)(void *)) {
     static _Alignas(4096) uint8_t stack[STACK_SIZE];
     pthread_attr_t attributes;
     pthread_t thread;
+    memset(stack, PAINT, sizeof stack);
     CHECK(pthread_attr_init(&attributes) == 0);
     CHECK(pthread_attr_setstack(&attributes, stack, sizeof stack) == 0);
     CHECK(pthread_create(&thread, &attributes, operation, NULL) == 0);
@@ -72,6 +87,7 @@ static void check_leaves_no_secret(void *(*operation)(void *)) {
         run = stack[i] == SECRET ? run + 1 : 0;
         CHECK(run < 8);
     }
+    check_wipe_went_deepest(stack);
 }
 
 static void test_no_secret_is_left(void) {

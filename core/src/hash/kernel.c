@@ -17,7 +17,8 @@ static void sha256_by_count(const hr_lanes *lanes, size_t count, hr_row *digests
 
 static bool walk_by_count(const hr_lanes *lanes, size_t count, size_t start, uint32_t steps,
                           hr_row *values, size_t size) {
-    return count > FEW_FOR_SHA_NI && hr_avx512_walk(lanes, count, start, steps, values, size);
+    return (count > FEW_FOR_SHA_NI ? hr_avx512_walk : hr_sha_ni_walk)(lanes, count, start, steps,
+                                                                      values, size);
 }
 
 static void keccak_by_count(const hr_lanes *lanes, size_t count, hr_row *digests, size_t size) {
@@ -48,7 +49,8 @@ static const hr_kernel KERNELS[] = {
      .sha256_blocks = hr_sha_ni_blocks,
      .sha256_lanes = hr_sha_ni_lanes,
      .sha512_lanes = hr_avx2_sha512,
-     .keccak_lanes = hr_avx2_keccak},
+     .keccak_lanes = hr_avx2_keccak,
+     .sha256_walk = hr_sha_ni_walk},
     {.name = "avx2",
      .needs = HR_CPU_AVX2,
      .sha256_blocks = hr_sha256_blocks,
@@ -58,7 +60,8 @@ static const hr_kernel KERNELS[] = {
     {.name = "sha-ni",
      .needs = HR_CPU_SHA,
      .sha256_blocks = hr_sha_ni_blocks,
-     .sha256_lanes = hr_sha_ni_lanes},
+     .sha256_lanes = hr_sha_ni_lanes,
+     .sha256_walk = hr_sha_ni_walk},
 #elif defined(HR_HAVE_SHA_NI)
     {.name = "sha-ni", .needs = HR_CPU_SHA, .sha256_blocks = hr_sha_ni_blocks},
 #elif defined(HR_HAVE_ARM_SHA2)

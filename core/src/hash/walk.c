@@ -10,10 +10,10 @@ static void increment_byte(hr_row *rows, size_t offset) {
 
 void hr_lanes_walk(const hr_lanes *lanes, size_t count, size_t offset, uint32_t steps,
                    hr_row *values, size_t size) {
-    hr_walk_function *in_registers = hr_kernel_in_use()->sha256_walk;
+    hr_walk_function *at_once = hr_kernel_in_use()->sha256_walk;
     size_t start = lanes->prefix->pending_size + offset;
-    if (lanes->prefix->id == HR_SHA256 && in_registers != NULL &&
-        in_registers(lanes, count, start, steps, values, size)) {
+    if (lanes->prefix->id == HR_SHA256 && at_once != NULL &&
+        at_once(lanes, count, start, steps, values, size)) {
         return;
     }
     for (; steps > 0; steps--) {

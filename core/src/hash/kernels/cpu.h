@@ -17,7 +17,7 @@ hr_lanes_function hr_sha_ni_lanes;
 hr_lanes_function hr_avx2_sha256, hr_avx2_sha512, hr_avx2_keccak;
 hr_lanes_function hr_avx512_sha256, hr_avx512_sha512, hr_avx512_keccak;
 hr_lanes_function hr_avx512_half_keccak;
-hr_walk_function hr_avx512_walk;
+hr_walk_function hr_avx512_walk, hr_sha_ni_walk;
 #endif
 #endif
 
@@ -32,5 +32,9 @@ hr_lanes_function hr_arm_sha2_lanes;
 /* For a function in a file that defines TARGET. Once it is inlined and its loops are unrolled,
  * every index is a constant and the arrays become registers. */
 #define HR_KERNEL_INLINE TARGET __attribute__((always_inline)) static inline
+
+/* The same, for rounds, whose indexes and shifts no input can change. They touch only their
+ * caller's local arrays, and sanitizing each of thousands of uses would only slow the build. */
+#define HR_KERNEL_ROUNDS __attribute__((no_sanitize("address", "undefined"))) HR_KERNEL_INLINE
 
 #endif

@@ -1,12 +1,12 @@
 /* SHAKE with one lane in each element of a vector. The file that includes this defines TARGET,
  * XOR3, CHI, and the vector type `longs` with load_longs, store_longs and swap_bytes. */
 
-HR_KERNEL_INLINE longs rotate_left(longs x, unsigned bits) {
+HR_KERNEL_ROUNDS longs rotate_left(longs x, unsigned bits) {
     return bits == 0 ? x : x << bits | x >> (64 - bits);
 }
 
 /* Word (x, y) is at x + 5y. */
-HR_KERNEL_INLINE void keccak_round(longs out[25], const longs in[25], uint64_t constant) {
+HR_KERNEL_ROUNDS void keccak_round(longs out[25], const longs in[25], uint64_t constant) {
     longs parity[5], rotated[5], row[5];
     HR_UNROLLED for (size_t x = 0; x < 5; x++) {
         parity[x] = XOR3(XOR3(in[x], in[x + 5], in[x + 10]), in[x + 15], in[x + 20]);

@@ -3,24 +3,17 @@
 
 #define ROTATE_32(x, bits) ((x) >> (bits) | (x) << (32 - (bits)))
 
-/* Sanitizing all 64 rounds of every copy would take the compiler most of a minute. */
-#ifdef __SANITIZE_ADDRESS__
-#define ALL_ROUNDS
-#else
-#define ALL_ROUNDS HR_UNROLLED
-#endif
-
 HR_KERNEL_INLINE words load_words(const hr_row *row, size_t first) {
     words loaded;
     memcpy(&loaded, row->lane + first, sizeof loaded);
     return loaded;
 }
 
-HR_KERNEL_INLINE void sha256_compress(words state[8], words w[16]) {
+HR_KERNEL_ROUNDS void sha256_compress(words state[8], words w[16]) {
     words a = state[0], b = state[1], c = state[2], d = state[3];
     words e = state[4], f = state[5], g = state[6], h = state[7];
 
-    ALL_ROUNDS for (size_t round = 0; round < 64; round += 16) {
+    HR_UNROLLED for (size_t round = 0; round < 64; round += 16) {
         HR_UNROLLED for (size_t i = 0; i < 16; i++) {
             if (round > 0) {
                 words x = w[(i + 1) % 16], y = w[(i + 14) % 16];

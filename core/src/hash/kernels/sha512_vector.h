@@ -3,7 +3,7 @@
 
 #define ROTATE_64(x, bits) ((x) >> (bits) | (x) << (64 - (bits)))
 
-HR_KERNEL_INLINE void sha512_compress(longs state[8], const hr_row *block, size_t first) {
+HR_KERNEL_ROUNDS void sha512_compress(longs state[8], const hr_row *block, size_t first) {
     longs w[16];
     longs a = state[0], b = state[1], c = state[2], d = state[3];
     longs e = state[4], f = state[5], g = state[6], h = state[7];

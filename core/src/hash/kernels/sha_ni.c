@@ -128,5 +128,58 @@ TARGET void hr_sha_ni_lanes(const hr_lanes *lanes, size_t count, hr_row *digests
     }
 }
 
+HR_KERNEL_INLINE void store_digest(uint8_t *out, packed_state state, size_t size) {
+    _mm_storeu_si128((void *)out, swap_bytes(first_half(state)));
+    if (size == 32) {
+        _mm_storeu_si128((void *)(out + 16), swap_bytes(second_half(state)));
+    } else if (size == 24) {
+        _mm_storel_epi64((void *)(out + 16), swap_bytes(second_half(state)));
+    }
+}
+
+/* These instructions want each message in one piece, so a walk that is long enough to repay it
+ * turns the rows into plain blocks once, and has each digest land in its own block. */
+TARGET bool hr_sha_ni_walk(const hr_lanes *lanes, size_t count, size_t start, uint32_t steps,
+                           hr_row *values, size_t size) {
+    enum { SHORTEST_WALK = 4 };
+    if (steps < SHORTEST_WALK || lanes->row_count != 16) {
+        return false;
+    }
+    packed_state initial = pack(lanes->prefix->state.sha256);
+    _Alignas(64) uint8_t blocks[HR_LANES][64];
+
+    for (size_t first = 0; first < count; first += STREAMS) {
+        HR_UNROLLED for (size_t i = 0; i < 4; i++) {
+            __m128i low = load_square(lanes->rows + 4 * i, first);
+            __m128i high = load_square(lanes->rows + 4 * i + 2, first);
+            _mm_storeu_si128((void *)(blocks[first] + 16 * i),
+                             swap_bytes(_mm_unpacklo_epi64(low, high)));
+            _mm_storeu_si128((void *)(blocks[first + 1] + 16 * i),
+                             swap_bytes(_mm_unpackhi_epi64(low, high)));
+        }
+    }
+    for (size_t lane = 0; lane < count; lane++) {
+        hr_rows_get(values, lane, blocks[lane] + start, size);
+    }
+    for (; steps > 0; steps--) {
+        for (size_t first = 0; first < count; first += STREAMS) {
+            packed_state states[STREAMS] = {initial, initial};
+            __m128i w[STREAMS][4];
+            HR_UNROLLED for (size_t i = 0; i < 4 * STREAMS; i++) {
+                w[i / 4][i % 4] = swap_bytes(load(blocks[first + i / 4] + 16 * (i % 4)));
+            }
+            compress(states, w, STREAMS);
+            HR_UNROLLED for (size_t s = 0; s < STREAMS; s++) {
+                blocks[first + s][start - 1]++;
+                store_digest(blocks[first + s] + start, states[s], size);
+            }
+        }
+    }
+    for (size_t lane = 0; lane < count; lane++) {
+        hr_rows_set(values, lane, blocks[lane] + start, size);
+    }
+    return true;
+}
+
 #endif
 #endif
