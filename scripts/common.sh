@@ -36,9 +36,24 @@ once() {
 }
 
 # make_venv FOLDER
+# A Python that was compiled by hand, as pyenv's are, is usually much slower than the system's.
+quickest_python() {
+  local python
+  for python in python3 /usr/bin/python3; do
+    "$python" -c '
+import ensurepip, pathlib, sys, sysconfig
+optimised = "--enable-optimizations" in sysconfig.get_config_var("CONFIG_ARGS")
+headers = pathlib.Path(sysconfig.get_path("include"), "Python.h").exists()
+debian = sys.base_prefix == "/usr" and pathlib.Path("/etc/debian_version").exists()
+sys.exit(not (sys.version_info >= (3, 11) and headers and (optimised or debian)))
+' 2>/dev/null && echo "$python" && return
+  done
+  echo python3
+}
+
 make_venv() {
-  local python=${PYTHON:-python3}
   [[ -x $1/bin/pip ]] && return
+  local python=${PYTHON:-$(quickest_python)}
   need "$python" python3
   "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     die "Python 3.11 or later is needed: name one with 'make PYTHON=...'."

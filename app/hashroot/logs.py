@@ -11,6 +11,8 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 FORMAT_VARIABLE = "HASHROOT_LOG_FORMAT"
 
+_encode = json.JSONEncoder(default=str).encode
+
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:
     """What a caller passed as `extra={"fields": ...}`, and the request that is being handled."""
@@ -30,7 +32,7 @@ class _JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
-        return json.dumps(entry, default=str)
+        return _encode(entry)
 
 
 class _TextFormatter(logging.Formatter):
@@ -44,6 +46,9 @@ class _TextFormatter(logging.Formatter):
 def configure_logging() -> None:
     wanted = os.environ.get(FORMAT_VARIABLE, "").lower()
     as_text = wanted == "text" or (wanted != "json" and sys.stderr.isatty())
+    # No line shows these, and finding them is most of a line's cost (see the logging HOWTO).
+    logging._srcfile = None
+    logging.logThreads = logging.logMultiprocessing = False
     handler = logging.StreamHandler()
     handler.setFormatter(_TextFormatter() if as_text else _JsonFormatter())
     logging.basicConfig(handlers=[handler])

@@ -33,6 +33,7 @@ def test_both_accept_and_refuse_the_same_bytes():
         number = der.tagged(der.INTEGER, content)
         theirs = outcome(lambda data: asn1.decode_der(int, data), number)
         assert outcome(der.read_integer, number) == theirs, number.hex()
+        assert theirs is None or der.integer(theirs) == number
     assert accepted > 1000
 
 

@@ -6,7 +6,6 @@ every refusal, and the API's description, come from the ordinary routes.
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -91,7 +90,7 @@ class Express:
         return self._admissions.get(header)
 
     async def _issue(self, scope: Scope, admission: Admission, body: bytes) -> Response | None:
-        actor = replace(admission.actor, address=scope["client"][0] if scope["client"] else None)
+        actor = admission.actor.at(scope["client"][0] if scope["client"] else None)
         draft = None
         with suppress(BadInputError, ValidationError):
             order = issuance.Order(

@@ -4,8 +4,9 @@ import logging
 import re
 import secrets
 import time
+from functools import cache
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hashroot import logs
@@ -14,6 +15,7 @@ from hashroot.api import metrics
 _USABLE_ID = re.compile(r"[A-Za-z0-9._:-]{8,128}")
 _ROUTINE = ("/healthz", "/readyz", "/metrics")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
+_durations = cache(metrics.REQUEST_SECONDS.labels)
 
 logger = logging.getLogger("hashroot.access")
 
@@ -26,7 +28,7 @@ class Observed:
         self._prefix = prefix
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        given = Headers(scope=scope).get("x-request-id", "")
+        given = dict(scope["headers"]).get(b"x-request-id", b"").decode("latin-1")
         identifier = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8)
         logs.request_id.set(identifier)  # each request runs in a task, and so a context, of its own
         started, status = time.perf_counter(), 500
@@ -34,10 +36,12 @@ class Observed:
         async def send_marked(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, headers = message["status"], MutableHeaders(scope=message)
-                headers["X-Request-Id"] = identifier
-                if headers.get("location", "").startswith("/"):
-                    headers["Location"] = self._prefix + headers["location"]
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", identifier.encode())]
+                if self._prefix:
+                    headers = MutableHeaders(scope=message)
+                    if headers.get("location", "").startswith("/"):
+                        headers["Location"] = self._prefix + headers["location"]
             await send(message)
 
         try:
@@ -50,7 +54,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     # Labels come from fixed sets, so that a stranger cannot multiply the series.
     route = getattr(scope.get("route"), "path", "other")
     method = scope["method"] if scope["method"] in _METHODS else "other"
-    metrics.REQUEST_SECONDS.labels(method, route, status).observe(seconds)
+    _durations(method, route, status).observe(seconds)
     if route in _ROUTINE and status < 400:
         return
     actor = scope.get("state", {}).get("actor")

@@ -4,7 +4,6 @@ import json
 import re
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -45,14 +44,17 @@ def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
+# Not strict, because shell scripts paste PEM into a string with its line breaks.
+_decode = json.JSONDecoder(strict=False, object_pairs_hook=_unique_fields).decode
+
+
 def json_object(content_type: str, body: bytes) -> dict[str, Any]:
     if not body:
         raise BadInputError("invalid_request", "the body is empty; send a JSON object")
     if not _JSON_TYPE.fullmatch(content_type):
         raise BadInputError("invalid_request", "send JSON, with Content-Type: application/json")
     try:
-        # Not strict, because shell scripts paste PEM into a string with its line breaks.
-        value = json.loads(body, strict=False, object_pairs_hook=_unique_fields)
+        value = _decode(body.decode(json.detect_encoding(body), "surrogatepass"))
     except RecursionError:
         raise BadInputError("invalid_request", "the body is nested too deeply") from None
     except ValueError as error:
@@ -83,7 +85,7 @@ async def _authenticate(request: Request, service: Service, address: str | None)
     if scheme.lower() != "bearer" or not token.strip():
         raise UnauthenticatedError("missing_token", "send Authorization: Bearer TOKEN")
     if admission := await service.admit(token.strip()):
-        return replace(admission.actor, address=address)
+        return admission.actor.at(address)
     raise UnauthenticatedError("invalid_token", "the token is unknown, expired or revoked")
 
 

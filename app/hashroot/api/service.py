@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from functools import partial
+from functools import cache, partial
 
 from hashroot.api import metrics
 from hashroot.authority import audit_log, issuance, verification
@@ -18,6 +18,7 @@ from hashroot.web.batching import Batcher
 
 _LARGEST_BATCH = 128
 _LARGEST_SLOW_BATCH = 16
+_issued = cache(metrics.ISSUED.labels)
 _PASSING = (issuance.IN_PROGRESS, issuance.CHANGED)
 _TWIN_SECONDS = 20
 _TWIN_POLL_SECONDS = 0.05
@@ -73,5 +74,5 @@ class Service:
             not isinstance(outcome, HashrootError)
             and int(outcome.serial, 16) == draft.linted.template.serial
         ):
-            metrics.ISSUED.labels(outcome.issuer, outcome.profile).inc()
+            _issued(outcome.issuer, outcome.profile).inc()
         return outcome

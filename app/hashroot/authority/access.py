@@ -41,6 +41,9 @@ class Actor:
     def holding(cls, name: str, address: str | None, scope: Scope, person: str) -> "Actor":
         return cls(name, address, scope.role, scope, person)
 
+    def at(self, address: str | None) -> "Actor":
+        return Actor(self.name, address, self.role, self.scope, self.person)
+
     @property
     def is_admin(self) -> bool:
         return self.role is Role.ADMIN

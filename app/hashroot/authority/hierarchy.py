@@ -36,13 +36,17 @@ class Issuer(IssuerRow):
         second = load_public_key(self.alt_spki) if self.alt_spki else None
         return Signatory(self.subject, load_public_key(self.spki), self.key_identifier, second)
 
-    @property
+    @cached_property
     def keys(self) -> list[PublicKey]:
         return [key for key in (self.signatory.public_key, self.signatory.alt_public_key) if key]
 
     @property
     def quantum_safe(self) -> bool:
         return any(key.algorithm.quantum_safe for key in self.keys)
+
+    @cached_property
+    def costly(self) -> bool:
+        return any(key.algorithm.costly for key in self.keys)
 
     @property
     def key_ids(self) -> list[str]:
@@ -79,11 +83,11 @@ class Chain:
     links: tuple[Link, ...]
     """Nearest first; the last is a root's own certificate."""
 
-    @property
+    @cached_property
     def root(self) -> Issuer:
         return self.links[-1].issuer
 
-    @property
+    @cached_property
     def intermediates(self) -> list[Certificate]:
         return [link.certificate for link in self.links[:-1]]
 
@@ -102,15 +106,27 @@ class Chain:
         return min((limit - depth for limit, depth in limits if limit is not None), default=1e9)
 
     def is_live(self, now: datetime) -> bool:
-        return self.room >= 0 and all(link.is_live(now) for link in self.links)
+        return self._sound and self._not_before <= now < self.not_after
+
+    @cached_property
+    def _sound(self) -> bool:
+        return self.room >= 0 and not any(link.revoked for link in self.links)
+
+    @cached_property
+    def _not_before(self) -> datetime:
+        return max(link.row.not_before for link in self.links)
+
+    @cached_property
+    def _constrained(self) -> list[tuple[Link, x509.NameConstraints]]:
+        found = ((link, link.certificate.extension(x509.NameConstraints)) for link in self.links)
+        return [(link, limits) for link, limits in found if limits]
 
     def objection(
         self, subject: x509.Name, names: Sequence[x509.GeneralName], *, leaf: bool = True
     ) -> str | None:
         """Why some ancestor's name constraints forbid a certificate below this chain."""
-        for link in self.links:
-            limits = link.certificate.extension(x509.NameConstraints)
-            if limits and (why := constraints.violation(limits, subject, names, leaf=leaf)):
+        for link, limits in self._constrained:
+            if why := constraints.violation(limits, subject, names, leaf=leaf):
                 return f"the name constraints of {link.issuer.name} forbid it: {why}"
         return None
 
@@ -184,8 +200,10 @@ class Hierarchy:
 
     def current(self, name: str) -> Issuer:
         """Whoever issues in its place after any rotations."""
-        *_, last = self._line(self.issuer(name))
-        return last
+        issuer = self.issuer(name)
+        while issuer.successor_id:
+            issuer = self.by_id[issuer.successor_id]
+        return issuer
 
     def lineage(self, name: str) -> set[int]:
         """The ids of an issuer and its successors."""

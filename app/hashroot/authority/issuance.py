@@ -145,7 +145,7 @@ def draft_in_haste(authority: Authority, hierarchy: Hierarchy, order: Order) -> 
     that `prepare` must decide: it may be refused, or its signature is too dear to risk.
     """
     draft = _draft(authority, hierarchy, order)
-    if not isinstance(draft, Draft) or any(key.algorithm.costly for key in draft.plan.issuer.keys):
+    if not isinstance(draft, Draft) or draft.plan.issuer.costly:
         return None
     return Draft(order, draft.plan, hierarchy, draft.linted, hasty=True)
 

@@ -185,7 +185,7 @@ def _route(
 
     default = profile.defaults.get(key.family)
     if default and current(request.issuer or default.issuer) == current(default.issuer):
-        return Route(issuer=default.issuer, root=request.root or default.root)
+        return Route(issuer=default.issuer, root=request.root) if request.root else default
     if request.issuer is None or not (default or actor.is_admin):
         unusable = key.hash_based and profile.is_for_tls
         hint = " TLS libraries cannot use one; try code-signing." if unusable else ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from cryptography.x509.oid import NameOID
 from sqlalchemy import Connection
@@ -37,7 +38,7 @@ def row_for(
     profile: str | None = None,
     migration_id: int | None = None,
 ) -> CertificateRow:
-    subject = certificate.subject.rfc4514_string()
+    subject, keys = certificate.subject.rfc4514_string(), certificate.keys
     texts = [names.name_text(name) for name in certificate.alt_names]
     return CertificateRow(
         serial=certificate.serial,
@@ -47,9 +48,9 @@ def row_for(
         profile=profile,
         subject=subject,
         names=texts,
-        key_algorithm=certificate.public_key.algorithm.name,
-        key_is_quantum_safe=any(key.algorithm.quantum_safe for key in certificate.keys),
-        key_fingerprint=certificate.public_key.fingerprints[0],
+        key_algorithm=keys[0].algorithm.name,
+        key_is_quantum_safe=any(key.algorithm.quantum_safe for key in keys),
+        key_fingerprint=keys[0].fingerprints[0],
         not_before=certificate.not_before,
         not_after=certificate.not_after,
         requested_by=actor.name,
@@ -77,20 +78,24 @@ def status(row: CertificateRow, now: datetime) -> CertificateStatus:
 
 
 def summarise(hierarchy: Hierarchy, row: CertificateRow, now: datetime) -> CertificateSummary:
-    return CertificateSummary(
-        serial=row.serial,
-        status=status(row, now),
-        issuer=hierarchy.by_id[row.issuer_id].name,
-        profile=row.profile,
-        subject=row.subject,
-        names=row.names,
-        key_algorithm=row.key_algorithm,
-        not_before=row.not_before,
-        not_after=row.not_after,
-        requested_by=row.requested_by,
-        revoked_at=row.revoked_at,
-        revocation_reason=row.reason,
-    )
+    return CertificateSummary(**_summary(hierarchy, row, now))
+
+
+def _summary(hierarchy: Hierarchy, row: CertificateRow, now: datetime) -> dict[str, Any]:
+    return {
+        "serial": row.serial,
+        "status": status(row, now),
+        "issuer": hierarchy.by_id[row.issuer_id].name,
+        "profile": row.profile,
+        "subject": row.subject,
+        "names": row.names,
+        "key_algorithm": row.key_algorithm,
+        "not_before": row.not_before,
+        "not_after": row.not_after,
+        "requested_by": row.requested_by,
+        "revoked_at": row.revoked_at,
+        "revocation_reason": row.reason,
+    }
 
 
 def describe(
@@ -126,7 +131,7 @@ def describe(
         )
     intermediates = (offered or best_by_root(chains))[root].intermediates
     return CertificateInfo(
-        **dict(summarise(hierarchy, row, now)),
+        **_summary(hierarchy, row, now),
         certificate=certificate.pem,
         chain=[each.pem for each in intermediates],
         root=root,

@@ -19,7 +19,7 @@ T = TypeVar("T")
 # So that a client whose clock is behind does not find a new certificate "not yet valid".
 BACKDATING = timedelta(minutes=5)
 
-_WHY_NOT = {
+_WHY_NOT: dict[str, str] = {
     IssuerStatus.REVOKED: "its key was revoked as compromised",
     IssuerStatus.PENDING: "it is waiting for its certificate",
     IssuerStatus.EXTERNAL: "its key is not in this CA",
@@ -38,7 +38,7 @@ def backdated(now: datetime) -> datetime:
 
 
 def require_active(issuer: Issuer) -> None:
-    if why := _WHY_NOT.get(IssuerStatus(issuer.status)):
+    if why := _WHY_NOT.get(issuer.status):
         raise ConflictError("issuer_inactive", f"{issuer.name} cannot sign: {why}")
 
 

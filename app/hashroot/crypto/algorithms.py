@@ -67,7 +67,7 @@ def for_signing(name: str) -> Algorithm:
     return algorithm
 
 
-@lru_cache(maxsize=32)
+@der.remembering
 def signature_name(identifier: bytes) -> str:
     """Raises RefusedError, naming the algorithm if we know of it, unless we can verify it."""
     oid, _ = der.read_algorithm(identifier)

@@ -4,11 +4,15 @@ pyca/cryptography reads the values. Tags and lengths are read here, since its ge
 costs more than a signature does. Every reader raises ValueError on bytes that are not DER.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
+from typing import TypeVar
 
 from cryptography import x509
 from cryptography.hazmat import asn1
+
+T = TypeVar("T")
 
 BOOLEAN = 0x01
 INTEGER = 0x02
@@ -38,6 +42,12 @@ class CutOffError(ValueError):
         super().__init__("an element is cut off")
 
 
+def remembering(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
+    """Caches what is read from short elements, so that a stranger cannot fill memory."""
+    cached = lru_cache(maxsize=512)(read)
+    return lambda element: cached(element) if len(element) < _LONG else read(element)
+
+
 def tagged(tag: int, content: bytes) -> bytes:
     size = len(content)
     if size < _LONG:
@@ -55,7 +65,8 @@ def explicit(number: int, *elements: bytes) -> bytes:
 
 
 def integer(value: int) -> bytes:
-    return asn1.encode_der(value)
+    size = (value + (value < 0)).bit_length() // 8 + 1
+    return tagged(INTEGER, value.to_bytes(size, signed=True))
 
 
 def octet_string(content: bytes) -> bytes:
@@ -115,6 +126,8 @@ def _bounds(data: bytes, at: int) -> tuple[int, int]:
 def _content_start(element: bytes, tag: int) -> int:
     if not element or element[0] != tag:
         raise ValueError(f"expected tag {tag:#04x}, found {element[:1].hex() or 'nothing'}")
+    if 2 <= len(element) < _LONG + 2 and element[1] == len(element) - 2 and ~tag & _HIGH_TAG:
+        return 2
     start, end = _bounds(element, 0)
     if end != len(element):
         raise ValueError("there are bytes after the element's end")
@@ -125,7 +138,16 @@ def split(element: bytes, tag: int = SEQUENCE) -> list[bytes]:
     """The children of a constructed element, byte for byte. A SET may be in any order."""
     at, end, children = _content_start(element, tag), len(element), []
     while at < end:
-        following = _bounds(element, at)[1]
+        # The two usual forms of length, without a call.
+        size = element[at + 1] if at + 1 < end and element[at] & _HIGH_TAG != _HIGH_TAG else _LONG
+        if size < _LONG:
+            following = at + 2 + size
+        elif size == _LONG | 2 and at + 3 < end and element[at + 2]:
+            following = at + 4 + (element[at + 2] << 8 | element[at + 3])
+        else:
+            following = _bounds(element, at)[1]
+        if following > end:
+            raise CutOffError
         children.append(element[at:following])
         at = following
     return children
@@ -143,7 +165,7 @@ def read_integer(element: bytes) -> int:
     return int.from_bytes(digits, signed=True)
 
 
-@lru_cache(maxsize=512)
+@remembering
 def read_oid(element: bytes) -> str:
     return asn1.decode_der(x509.ObjectIdentifier, element).dotted_string
 
@@ -162,6 +184,7 @@ def read_time(element: bytes) -> datetime:
     return asn1.decode_der(asn1.GeneralizedTime, element).as_datetime()
 
 
+@remembering
 def read_algorithm(identifier: bytes) -> tuple[str, bytes | None]:
     """The OID and the parameters of an AlgorithmIdentifier."""
     match split(identifier):

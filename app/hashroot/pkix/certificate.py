@@ -25,7 +25,7 @@ warnings.filterwarnings("ignore", message="Attribute's length must be")
 
 _OF_THE_BODY = (
     *("tbs", "alternative", "version", "subject", "issuer"),
-    *("extensions", "_values", "not_before", "not_after"),
+    *("extensions", "_values", "alt_names", "serial", "not_before", "not_after"),
 )
 
 
@@ -72,6 +72,10 @@ class Certificate:
             self.issuer = self.x509.issuer
             self.extensions = self.x509.extensions
             self._values = {type(each.value): each.value for each in self.extensions}
+            self.alt_names: list[x509.GeneralName] = list(
+                self._values.get(x509.SubjectAlternativeName, ())
+            )
+            self.serial = format_serial(self.tbs.serial)
             self.not_before = self.x509.not_valid_before_utc
             self.not_after = self.x509.not_valid_after_utc
 
@@ -106,10 +110,6 @@ class Certificate:
     def keys(self) -> list[PublicKey]:
         return [key for key in (self.public_key, self.alt_public_key) if key]
 
-    @property
-    def serial(self) -> str:
-        return format_serial(self.tbs.serial)
-
     @cached_property
     def pem(self) -> str:
         return to_pem(self.der, Kind.CERTIFICATE)
@@ -121,10 +121,6 @@ class Certificate:
     def extension(self, kind: type[E]) -> E | None:
         found: E | None = self._values.get(kind)
         return found
-
-    @property
-    def alt_names(self) -> list[x509.GeneralName]:
-        return list(self.extension(x509.SubjectAlternativeName) or ())
 
     @property
     def is_ca(self) -> bool:

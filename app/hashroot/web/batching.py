@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import Context
 from datetime import timedelta
 from typing import Generic, TypeVar
@@ -15,6 +16,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _LONGEST_WAIT_SECONDS = 5
+_LONGEST_LINGER_SECONDS = 0.01
+_FEW = 2
 
 
 def overloaded() -> UnavailableError:
@@ -23,7 +26,12 @@ def overloaded() -> UnavailableError:
 
 
 class Batcher(Generic[T, R]):
-    """Runs `work` in a thread on whatever arrived while it last ran. Nobody waits for company."""
+    """Runs `work` in a thread on whatever arrived while it last ran.
+
+    Busy callers split into two groups that take turns, and each batch has a fixed cost. So when
+    several are about, it gives those whom it has just answered a moment to come back. A caller who
+    is alone never waits.
+    """
 
     def __init__(
         self, work: Callable[[list[T]], Sequence[R]], largest: int, most_waiting: int = 10_000
@@ -33,6 +41,8 @@ class Batcher(Generic[T, R]):
         self._most_waiting = most_waiting
         self._waiting: deque[tuple[T, asyncio.Future[R], float]] = deque()
         self._runner: asyncio.Task[None] | None = None
+        self._expected = 0
+        self._gathered = asyncio.Event()
 
     async def submit(self, item: T) -> R:
         """Refuses at once if the queue is long, or its first has waited long."""
@@ -42,6 +52,8 @@ class Batcher(Generic[T, R]):
             raise overloaded()
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, future, now))
+        if len(self._waiting) >= self._expected:
+            self._gathered.set()
         if self._runner is None or self._runner.done():
             # A batch is no one request's, so it must not log under the first one's id.
             self._runner = asyncio.create_task(self._drain(), context=Context())
@@ -50,6 +62,7 @@ class Batcher(Generic[T, R]):
     async def _drain(self) -> None:
         while self._waiting:
             batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._largest))]
+            began = time.monotonic()
             try:
                 results = await asyncio.to_thread(self._work, [item for item, *_ in batch])
             except Exception as error:  # noqa: BLE001 (each waiter raises it)
@@ -60,3 +73,12 @@ class Batcher(Generic[T, R]):
                 for (_, future, _), result in zip(batch, results, strict=True):
                     if not future.done():
                         future.set_result(result)
+            await self._linger(len(batch), time.monotonic() - began)
+
+    async def _linger(self, answered: int, took: float) -> None:
+        self._expected = min(answered + len(self._waiting), self._largest)
+        if self._expected > max(len(self._waiting), _FEW):
+            self._gathered.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(2 * took, _LONGEST_LINGER_SECONDS)):
+                    await self._gathered.wait()

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from hashroot.errors import BadInputError, TooLargeError
 
@@ -11,24 +11,26 @@ LEAST_BYTES_PER_SECOND = 2000
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    if int(request.headers.get("content-length") or 0) > limit:
+    if int(dict(request.scope["headers"]).get(b"content-length", 0)) > limit:
         raise _too_large(limit)
-    body = bytearray()
+    body, more = bytearray(), True
     deadline = asyncio.get_running_loop().time() + GRACE_SECONDS
     try:
         async with asyncio.timeout_at(deadline) as timeout:
-            async for chunk in request.stream():
-                body += chunk
+            while more:
+                message = await request.receive()
+                if message["type"] == "http.disconnect":
+                    raise BadInputError("invalid_request", "the body is cut off")
+                body += message.get("body", b"")
+                more = message.get("more_body", False)
                 if len(body) > limit:
                     raise _too_large(limit)
                 # Ahead of the least rate counts for a while only.
                 earned = deadline + len(body) / LEAST_BYTES_PER_SECOND
-                if len(body) > GRACE_SECONDS * LEAST_BYTES_PER_SECOND / 2:
+                if more and len(body) > GRACE_SECONDS * LEAST_BYTES_PER_SECOND / 2:
                     timeout.reschedule(
                         min(earned, asyncio.get_running_loop().time() + GRACE_SECONDS)
                     )
-    except ClientDisconnect:
-        raise BadInputError("invalid_request", "the body is cut off") from None
     except TimeoutError:
         raise BadInputError(
             "body_too_slow", f"the body stalled, or came at under {LEAST_BYTES_PER_SECOND} bytes/s"
