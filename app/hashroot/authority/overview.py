@@ -34,7 +34,7 @@ def overview(authority: Authority) -> Overview:
     days = [(first + timedelta(days=offset)).date() for offset in range(_DAYS)]
     safe = hierarchy.safe_chains(now)
     return Overview(
-        concerns=sorted(_concerns(authority, hierarchy), key=lambda each: each.severity),
+        concerns=sorted(_concerns(authority), key=lambda each: each.severity),
         issued_by_day={day: tally.issued_by_day[day] for day in days},
         live_certificates=tally.live.total(),
         quantum_safe_certificates=sum(
@@ -60,12 +60,17 @@ def edges(hierarchy: Hierarchy) -> list[Edge]:
     return list(found.values())
 
 
-def _concerns(authority: Authority, hierarchy: Hierarchy) -> Iterator[Concern]:
+def _concerns(authority: Authority) -> Iterator[Concern]:
     try:
         health.require_ready(authority)
     except UnavailableError as error:
         yield Concern(severity="critical", summary="Nothing can be signed", advice=error.detail)
-    for info in issuer_info.list_issuers(authority, len(hierarchy.issuers) + 1, None).items:
+    yield from issuer_concerns(authority)
+
+
+def issuer_concerns(authority: Authority) -> Iterator[Concern]:
+    count = len(authority.hierarchy().issuers)
+    for info in issuer_info.list_issuers(authority, count + 1, None).items:
         if info.status not in (IssuerStatus.REVOKED, IssuerStatus.DESTROYED):
             yield from _about(info)
 

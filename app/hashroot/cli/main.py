@@ -57,6 +57,7 @@ _COMMANDS: Panels = {
         "unseal": "serve:unseal",
     },
     "Deployment": {
+        "doctor": "doctor:doctor",
         "worker": "background:worker",
         "scheduler": "background:scheduler",
         "health": "background:health",
