@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.service.contender import Contender, Run, paused
-from bench.service.generator import ML_DSA, P256, Load
+from bench.service.generator import ML_DSA, P256, Load, Turn
 from bench.service.ours import BATCH
 from bench.service.stage import Stage
 
@@ -57,12 +57,13 @@ def _xmss(stage: Stage, options: Options) -> list[Contender]:
     return [disk, stage.hashroot.one_time_signatures(stage.csrs(P256), options.rounds + 1)]
 
 
-def _sync_repeatedly(file: Path, seconds: float) -> Load:
+def _sync_repeatedly(file: Path, turn: Turn) -> Load:
     """The cheapest durable write: one thread overwrites one page."""
     latencies = []
     with file.open("wb", buffering=0) as page:
+        turn.on_begin()
         start, cpu = time.perf_counter(), time.process_time()
-        while (began := time.perf_counter()) - start < seconds:
+        while (began := time.perf_counter()) - start < turn.seconds:
             os.pwrite(page.fileno(), os.urandom(4096), 0)
             os.fdatasync(page.fileno())
             latencies.append(time.perf_counter() - began)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from bench.service.generator import POOL_SIZE, Csrs, Load, generate
+from bench.service.generator import POOL_SIZE, Csrs, Load, Turn, generate
 from bench.service.processes import Group
 
 _ONE_CHECKED_IN = 100
@@ -25,19 +25,20 @@ class Run:
 @dataclass(frozen=True)
 class Contender:
     name: str
-    work: Callable[[float], Load]
-    """Takes the seconds to run for."""
+    work: Callable[[Turn], Load]
     server: Group | None = None
     pooler: Group | None = None
 
     def measure(self, seconds: float, postgres: Group) -> Run:
-        def spent() -> tuple[float, float]:
-            server, pooler = (g.cpu_seconds() if g else 0 for g in (self.server, self.pooler))
-            return server, pooler + postgres.cpu_seconds()
+        readings = []
 
-        before = spent()
-        load = replace(self.work(seconds), answers=[])
-        after = spent()
+        def read() -> None:
+            server, pooler = (g.cpu_seconds() if g else 0 for g in (self.server, self.pooler))
+            readings.append((server, pooler + postgres.cpu_seconds()))
+
+        load = replace(self.work(Turn(seconds, read)), answers=[])
+        read()
+        before, after = readings
         return Run(load, after[0] - before[0], after[1] - before[1])
 
 
@@ -65,9 +66,9 @@ class Issuing:
     plan: Mapping[str, object]
     position: int = 0
 
-    def __call__(self, seconds: float, **changes: object) -> Load:
+    def __call__(self, turn: Turn, **changes: object) -> Load:
         plan = {"items": self.csrs.file, "first": self.position, "keep": _ONE_CHECKED_IN}
-        load = generate({**plan, **self.plan, "seconds": seconds, **changes})
+        load = generate({**plan, **self.plan, **changes}, turn)
         self.position = (self.position + load.items) % POOL_SIZE
         for answer in load.answers[:: 1 + len(load.answers) // 20]:
             for offset, chain in enumerate(self.chains(answer["body"])):

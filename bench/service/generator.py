@@ -1,7 +1,7 @@
 """Driving the load generator, whose source is in `load/`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ CONNECTIONS = 16
 POOL_SIZE = 20_000
 ML_DSA, P256 = "ML-DSA-44", "P-256"
 
+_PROGRAM = TOOLS / "peers/load"
 _NAME = "host-%d.bench.test"
 
 
@@ -29,12 +30,17 @@ class Load:
     answers: list[dict[str, Any]] = field(default_factory=list)
 
 
-def generate(plan: Mapping[str, object]) -> Load:
-    return Load(**json.loads(_load({"connections": CONNECTIONS, "most": POOL_SIZE, **plan})))
+@dataclass(frozen=True)
+class Turn:
+    seconds: float
+    on_begin: Callable[[], None] = lambda: None
+    """Called once the connections and accounts are made."""
 
 
-def _load(plan: Mapping[str, object]) -> bytes:
-    return output_of([TOOLS / "peers/load"], CHECKOUT, json.dumps(plan, default=str))
+def generate(plan: Mapping[str, object], turn: Turn) -> Load:
+    whole = {"connections": CONNECTIONS, "most": POOL_SIZE, "seconds": turn.seconds, **plan}
+    output = output_of([_PROGRAM], CHECKOUT, json.dumps(whole, default=str), None, turn.on_begin)
+    return Load(**json.loads(output))
 
 
 class Csrs:
@@ -46,7 +52,7 @@ class Csrs:
             self.file.parent.mkdir(parents=True, exist_ok=True)
             partial = self.file.with_suffix(".partial")
             wanted = {"algorithm": algorithm, "name": _NAME, "count": POOL_SIZE}
-            _load({"make": wanted, "items": partial})
+            output_of([_PROGRAM], CHECKOUT, json.dumps({"make": wanted, "items": str(partial)}))
             partial.rename(self.file)
         self._lines = self.file.read_bytes().splitlines()
 

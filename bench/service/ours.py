@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from bench.service.contender import Contender, Issuing
-from bench.service.generator import POOL_SIZE, Challenges, Csrs, Load, generate, write_items
+from bench.service.generator import POOL_SIZE, Challenges, Csrs, Load, Turn, generate, write_items
 from bench.service.processes import HOST, BenchError, Group, free_port, output_of, serving
 
 BATCH = 100
@@ -59,7 +59,7 @@ class Hashroot:
         self._post("issuers", name="xmss", algorithm=_XMSS, parent="xmss-root", paced=False)
         issuing = self._issuing(csrs, "xmss")
         most = min(POOL_SIZE, _XMSS_CAPACITY // runs)
-        return Contender(_NAME, lambda seconds: issuing(seconds, most=most), self.group)
+        return Contender(_NAME, lambda turn: issuing(turn, most=most), self.group)
 
     def orders(self, csrs: Csrs) -> Contender:
         binding = self._post("acme/bindings", names=["bench.test"], max_accounts=10**6)
@@ -72,15 +72,15 @@ class Hashroot:
         """The second verifies, once each, the leaves that the first has just issued."""
         issuing, chains = self._issuing(csrs, "ml-dsa"), self.folder / "chains"
 
-        def issue(seconds: float) -> Load:
-            load = issuing(seconds, keep=1)
+        def issue(turn: Turn) -> Load:
+            load = issuing(turn, keep=1)
             write_items(chains, [_chain(json.loads(each["body"])) for each in load.answers])
             return load
 
-        def verify(seconds: float) -> Load:
+        def verify(turn: Turn) -> Load:
             post = {"before": '{"chain":', "after": "}", "each": 1, "mark": '"valid":true'}
-            plan = {"post": post, "items": chains, "seconds": seconds, "keep": POOL_SIZE}
-            return generate(self._at("api/v1/verify") | plan)
+            plan = {"post": post, "items": chains, "keep": POOL_SIZE}
+            return generate(self._at("api/v1/verify") | plan, turn)
 
         return Contender("our issuance", issue, self.group), Contender(_NAME, verify, self.group)
 

@@ -4,8 +4,9 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,18 +100,26 @@ def output_of(
     folder: Path,
     given: str = "",
     environment: Mapping[str, str] | None = None,
+    on_first_line: Callable[[], None] = lambda: None,
 ) -> bytes:
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=environment or {},
-        input=given.encode(),
-        capture_output=True,
-        check=False,
-    )
-    if done.returncode:
-        raise BenchError(f"{Path(command[0]).name} failed: {done.stderr.decode()[-2000:]}")
-    return done.stdout
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            command, cwd=folder, env=environment or {}, stdin=pipe, stdout=pipe, stderr=errors
+        ) as process,
+    ):
+        assert process.stdin
+        assert process.stdout
+        with process.stdin:
+            process.stdin.write(given.encode())
+        first = process.stdout.readline()
+        on_first_line()
+        output = first + process.stdout.read()
+        if process.wait():
+            errors.seek(0)
+            raise BenchError(f"{Path(command[0]).name} failed: {errors.read().decode()[-2000:]}")
+    return output
 
 
 def _listens(port: int) -> bool:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bench.service.cases import CASES, Options
+from bench.service.generator import Turn
 from bench.service.stage import Stage
 
 _MIX = ("ml-dsa", "p256", "batch", "acme", "verify")
@@ -30,7 +31,7 @@ def run(stage: Stage, minutes: float, seconds_each: float) -> Soak:
 
     def load() -> int:
         turns = itertools.takewhile(lambda _: elapsed() < minutes, itertools.cycle(contenders))
-        return sum(contender.work(seconds_each).items for contender in turns)
+        return sum(contender.work(Turn(seconds_each)).items for contender in turns)
 
     samples = []
     with ThreadPoolExecutor(1) as thread:

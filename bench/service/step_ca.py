@@ -17,7 +17,7 @@ from joserfc.jwk import ECKey
 
 from bench.service import pgbouncer
 from bench.service.contender import Contender, Issuing
-from bench.service.generator import POOL_SIZE, Challenges, Csrs, Load, write_items
+from bench.service.generator import POOL_SIZE, Challenges, Csrs, Load, Turn, write_items
 from bench.service.processes import HOST, TOOLS, Group, free_port, serving
 
 _NAME = "step-ca"
@@ -41,12 +41,12 @@ class StepCa:
         issuing = self._issuing(csrs, plan)
         issuing.chains = lambda body: ["".join(json.loads(body)["certChain"])]
 
-        def work(seconds: float) -> Load:
+        def work(turn: Turn) -> Load:
             requests = [
                 {"csr": csrs.pem(number), "ott": self._token(url, csrs.name(number))}
-                for number in range(min(POOL_SIZE, int(seconds * _TOKENS_PER_SECOND) + 1))
+                for number in range(min(POOL_SIZE, int(turn.seconds * _TOKENS_PER_SECOND) + 1))
             ]
-            return issuing(seconds, items=write_items(self.folder / "requests", requests))
+            return issuing(turn, items=write_items(self.folder / "requests", requests))
 
         return Contender(_NAME, work, self.group, self.pooler)
 

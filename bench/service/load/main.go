@@ -1,4 +1,4 @@
-// The load generator. It reads a plan as JSON on stdin, and writes the result as JSON on stdout.
+// The load generator. It reads a plan as JSON, and writes a line break as its clock starts, then JSON.
 package main
 
 import (
@@ -76,6 +76,7 @@ func run(p *plan, each int, connect func() operation) {
 		guard   sync.Mutex
 		clients sync.WaitGroup
 	)
+	must(os.Stdout.WriteString("\n"))
 	start, cpuBefore := time.Now(), cpuSeconds()
 	for _, operate := range operations {
 		clients.Go(func() {
