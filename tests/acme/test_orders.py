@@ -1,11 +1,17 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from ipaddress import ip_address
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import mldsa, rsa
 
+from hashroot import clock
+from hashroot.authority.acme import accounts
+from hashroot.authority.acme.challenges import answer as store_answer
 from tests.support.acme import Client, Key, error
+from tests.support.installation import XMSS
 from tests.support.material import make_csr, parse
 
 
@@ -199,3 +205,51 @@ def test_racing_finalizes_yield_one_certificate(open_ca_on_each_database, challe
     assert (len(winners), len(set(winners))) == (6, 1)
     assert {error(a) for a in answers if a.status_code != 200} == {(403, "orderNotReady")}
     assert len(server.get("certificates", name="race.example.com")["items"]) == 1
+
+
+def test_racing_finalizes_spend_one_signature_of_a_stateful_key(open_ca, client):
+    open_ca.create_issuer("scarce", XMSS, "xmss-root", paced=False)
+    profile = {"name": "scarce", "acme": True, "extended_key_usages": ["clientAuth"]}
+    profile["issuers"] = ["scarce"]
+    open_ca.api.put("/api/v1/profiles/scarce", json=profile).raise_for_status()
+    order, csr = client.ready("a.example.com", profile="scarce"), make_csr("a.example.com")
+    before = open_ca.used("scarce")
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(lambda _: client.finalize(order, csr).json(), range(8)))
+    assert len({answer["certificate"] for answer in answers}) == 1
+    assert open_ca.used("scarce") == before + 1
+
+
+def test_a_slow_validation_goes_on_after_its_request(open_ca_on_each_database, challenges):
+    class Withheld(str):
+        __slots__ = ()
+
+        def encode(self):
+            released.wait(60)
+            return super().encode()
+
+    released = threading.Event()
+    client = Client(open_ca_on_each_database, challenges).register()
+    order = client.order("slow.example.com")
+    (url,) = order["authorizations"]
+    token = client.get(url)["challenges"][0]["token"]
+    answer = client.answer(url, proof=Withheld(f"{token}.{client.key.thumbprint}"))
+    assert (answer.json()["status"], answer.headers["retry-after"]) == ("processing", "1")
+    released.set()
+    assert client.settled(order["url"])["status"] == "ready"
+
+
+def test_a_validation_that_its_process_never_ran_is_swept_up(open_ca, client, monkeypatch):
+    order = client.order("orphan.example.com")
+    (url,) = order["authorizations"]
+    token = client.get(url)["challenges"][0]["token"]
+    page = f"/.well-known/acme-challenge/{token}"
+    client.challenges.pages[page] = f"{token}.{client.key.thumbprint}"
+    earlier = clock.now() - timedelta(minutes=1)
+    with open_ca.installation.authority() as authority:
+        (standing,) = accounts.standings(authority, [client.kid.rpartition("/")[2]]).values()
+        owner = accounts.admit(authority, standing, None)
+        monkeypatch.setattr(clock, "now", lambda: earlier)
+        _, job = store_answer(authority, owner, url.rpartition("/")[2], "http-01")
+    assert job.status == "running"
+    assert client.settled(order["url"])["status"] == "ready"

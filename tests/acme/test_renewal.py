@@ -83,11 +83,14 @@ def test_an_expired_order_neither_issues_nor_blocks_a_replacement(open_ca, clien
     later = clock.now() + timedelta(days=2)
     monkeypatch.setenv("HASHROOT_ACME__REQUIRE_EAB", "false")
     with open_ca.installation.authority() as authority:
-        owner = accounts.Client(accounts.find(authority, client.kid.rpartition("/")[2]), None)
+        (standing,) = accounts.standings(authority, [client.kid.rpartition("/")[2]]).values()
+        owner = accounts.admit(authority, standing, None)
         monkeypatch.setattr(clock, "now", lambda: later)
         with pytest.raises(ConflictError, match="the order is invalid"):
             orders.finalization(authority, owner, stale, b"")
-        assert orders.create(authority, owner, [("dns", name)], None, old).replaces == old
+        order = orders.draw_up(authority, owner, [("dns", name)], None, old)
+        orders.place(authority, owner, order)
+        assert orders.find(authority, owner, order.id).replaces == old
 
 
 def test_who_may_revoke(open_ca, client, stranger):

@@ -9,13 +9,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
+import dns.rdata
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hashroot.authority.acme import proofs
-from hashroot.authority.acme.network import Network
+from hashroot.authority.acme.network import DnsResolver, Network
 from hashroot.errors import RefusedError
 from hashroot.settings import AcmeSettings
 from hashroot.store.acme_orders import Authorization
@@ -258,3 +259,36 @@ def test_a_chunked_answer_is_read():
     assert (
         World(f"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}").validate() is None
     )
+
+
+@pytest.mark.parametrize(
+    ("a_records", "asked", "dialled"),
+    [
+        (["10.0.0.1"], ["A"], "10.0.0.1"),
+        (["169.254.1.1"], ["A", "AAAA"], "fd12::1"),
+        ([], ["A", "AAAA"], "fd12::1"),
+    ],
+)
+def test_ipv6_is_looked_up_only_when_needed_and_only_once(a_records, asked, dialled):
+    class Recorded(DnsResolver):
+        def _records(self, _name, kind):
+            world.lookups.append(kind)
+            texts = a_records if kind == "A" else ["fd12::1"]
+            return [dns.rdata.from_text("IN", kind, each) for each in texts]
+
+    world = World(redirect("/next"), GOOD)
+    world.network.resolver = Recorded(None)
+    assert world.validate() is None
+    assert (world.lookups, world.dialled) == (asked, [(dialled, 80)] * 2)
+
+
+def test_a_tls_handshake_that_drips_is_cut_off():
+    def drip(connection):
+        connection.sendall(b"\x16\x03\x03\x3f\xff")
+        while True:
+            connection.sendall(b"\x02")
+            time.sleep(0.02)
+
+    world = World(drip)
+    world.network.deadline = time.monotonic() + 0.3
+    assert world.validate(kind="tls-alpn-01").code in ("tls", "connection")

@@ -1,33 +1,39 @@
 """One ACME request and its answer: the envelope, the nonce and the headers that all share."""
 
 import asyncio
-import json
 import logging
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
 from hashroot import clock
-from hashroot.acme import messages, problems, signatures
+from hashroot.acme import admission, messages, problems
+from hashroot.acme.admission import Admitted, Arrival, Plan
 from hashroot.acme.links import PREFIX, Links
 from hashroot.acme.signatures import Jws, malformed
+from hashroot.acme.validators import Validators
 from hashroot.authority import audit_log
 from hashroot.authority.access import Actor
 from hashroot.authority.acme import nonces
 from hashroot.authority.acme.accounts import Client
 from hashroot.authority.context import Authority
-from hashroot.authority.issuance import Order, Outcome
+from hashroot.authority.issuance import Draft, Order, Outcome
 from hashroot.crypto.jose import WebKey
-from hashroot.errors import BadInputError, HashrootError, RefusedError, UnavailableError
+from hashroot.errors import BadInputError, HashrootError, UnavailableError
+from hashroot.store.acme_steps import Step
 from hashroot.web.batching import Batcher
 from hashroot.web.bodies import read_body
 
+T = TypeVar("T")
+
 Issue = Callable[[Order], Awaitable[Outcome]]
+Complete = Callable[[Draft], Awaitable[Outcome]]
 
 # An SLH-DSA CSR with a hundred long names, in base64 twice over.
 _LARGEST_BODY = 256 * 1024
@@ -45,7 +51,7 @@ def reply(
     media_type: str = "application/json",
 ) -> Response:
     # Indented as Boulder's is, because shell clients read it with line-based tools.
-    response = Response(json.dumps(document, indent=2), status, media_type=media_type)
+    response = Response(to_json(document, indent=2), status, media_type=media_type)
     if location:
         response.headers["Location"] = location
     if retry_after:
@@ -79,7 +85,7 @@ def refuse(error: HashrootError, location: str | None = None) -> Response:
 
 @dataclass(frozen=True)
 class Call:
-    """A request whose signature, URL and nonce are good."""
+    """A request whose signature and URL are good. Outside a planner, its nonce is spent too."""
 
     door: "Door"
     request: Request
@@ -117,11 +123,13 @@ class Call:
 
 
 class Door:
-    def __init__(self, authority: Authority, issue: Issue) -> None:
+    def __init__(self, authority: Authority, issue: Issue, complete: Complete) -> None:
         self.authority = authority
         self.issue = issue
+        self.complete = complete
         self.links = Links(authority.settings.public_url)
-        self._spend_nonce = Batcher(partial(nonces.spend, authority), 256).submit
+        self.validators = Validators(authority, self._take)
+        self._admit = Batcher(partial(admission.admit, authority, self.links), 256).submit
 
     async def serve(
         self, handler: Callable[[Request], Awaitable[Response]], request: Request
@@ -142,7 +150,16 @@ class Door:
         target = f"{request.method} {request.scope['path']}"
         audit_log.record_refusal(self.authority, actor, target, error)
 
+    async def _take(self, step: Step) -> bool:
+        return await self._admit(step) is True
+
     async def admit(self, request: Request) -> Call:
+        return (await self.admit_with_plan(request, lambda _call: None))[0]
+
+    async def admit_with_plan(
+        self, request: Request, planner: Callable[[Call], Plan[T] | None]
+    ) -> tuple[Call, T | None]:
+        """Also returns the result of the plan, if there was one and it came true."""
         if request.method != "POST":
             raise BadInputError("method_not_allowed", "this resource takes only a signed POST")
         if (
@@ -161,10 +178,9 @@ class Door:
         url = self.links.to(f"{path}?{query}" if query else path)
         jws = Jws.open(envelope, url)
         address = request.client.host if request.client else None
-        signer = await asyncio.to_thread(
-            signatures.authenticate, self.authority, self.links, jws, address
-        )
-        # Last, so that only a signed request writes to the database.
-        if not jws.header.nonce or not await self._spend_nonce(jws.header.nonce):
-            raise RefusedError("bad_nonce", "the nonce is missing, unknown, expired or used")
-        return Call(self, request, url, jws.payload, signer)
+        call_by = partial(Call, self, request, url, jws.payload)
+        verdict = await self._admit(Arrival(jws, address, lambda signer: planner(call_by(signer))))
+        if isinstance(verdict, Exception):
+            raise verdict
+        assert isinstance(verdict, Admitted)
+        return call_by(verdict.signer), verdict.plan.result if verdict.plan else None

@@ -1,12 +1,20 @@
-"""What each signed request does."""
+"""What each signed request does.
+
+A planner gives its resource's answer without a thread or a transaction of its own. If it has no
+plan, or the plan fails, the resource itself is asked.
+"""
 
 import asyncio
+from collections.abc import Callable
+from dataclasses import replace
 
 from starlette.responses import Response
 
 from hashroot.acme import messages, signatures, views
+from hashroot.acme.admission import Plan
 from hashroot.acme.exchange import Call, linked, refuse, reply
 from hashroot.acme.signatures import malformed
+from hashroot.authority import issuance
 from hashroot.authority.acme import accounts, challenges, orders, revocation
 from hashroot.authority.fleet import advice
 from hashroot.crypto.jose import WebKey
@@ -18,9 +26,11 @@ from hashroot.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
+from hashroot.models.certificates import CertificateInfo
 from hashroot.pkix.certificate import Certificate
 from hashroot.store.acme_accounts import Account
-from hashroot.store.acme_orders import Order, Status
+from hashroot.store.acme_orders import OPEN, Authorization, Order, Status
+from hashroot.store.jobs import Job
 
 _ORDERS_PER_PAGE = 200
 _POLL_SECONDS = 1
@@ -34,8 +44,16 @@ def _account(call: Call, account: Account) -> Response:
 def _order(call: Call, order: Order, status: int = 200) -> Response:
     wait = _POLL_SECONDS if order.status == Status.PENDING and status == 200 else None
     location = call.links.to("order", order.id)
-    shown = views.order(call.links, order, advice.key_algorithm(call.authority, order))
+    shown = views.order(call.links, order, _key_algorithm(call, order))
     return reply(shown, status, location=location, retry_after=wait)
+
+
+def _key_algorithm(call: Call, order: Order) -> str | None:
+    hierarchy = call.client.hierarchy
+    if order.profile in hierarchy.migrations:  # only then does it take a query
+        return advice.key_algorithm(call.authority, order)
+    profile = hierarchy.profiles.get(order.profile)
+    return profile.preferred_key_algorithm if profile and order.status in OPEN else None
 
 
 def _require_own_account(call: Call) -> None:
@@ -92,15 +110,31 @@ def key_change(call: Call) -> Response:
         return refuse(error, call.links.to("account", holder.id) if holder else None)
 
 
-def new_order(call: Call) -> Response:
+def _drawn_up(call: Call) -> Order:
     wanted = call.read(messages.NewOrder)
     if wanted.not_before or wanted.not_after:
         raise malformed("notBefore and notAfter are not supported; the profile sets the validity")
     asked = [(each.type, each.value) for each in wanted.identifiers]
-    made = orders.create(
+    return orders.draw_up(
         call.authority, call.client, asked, wanted.profile or None, wanted.replaces or None
     )
+
+
+def new_order(call: Call) -> Response:
+    made = _drawn_up(call)
+    orders.place(call.authority, call.client, made)
     return _order(call, made, 201)
+
+
+def plan_order(call: Call) -> Plan[Response] | None:
+    made = _drawn_up(call)
+    step = orders.plan_placing(call.authority, made)
+    return Plan(_order(call, made, 201), step) if step else None
+
+
+def plan_reading(resource: Callable[[Call], Response], call: Call) -> Plan[Response] | None:
+    """For a resource that writes nothing unless it is sent a payload."""
+    return None if call.payload else Plan(resource(call))
 
 
 def order(call: Call) -> Response:
@@ -118,31 +152,68 @@ def authorization(call: Call) -> Response:
     return reply(views.authorization(call.links, its_order, found), retry_after=wait)
 
 
-def challenge(call: Call) -> Response:
-    identifier, kind = call.part("authorization"), call.part("kind")
+def plan_answer(call: Call) -> Plan[tuple[Authorization, Job | None]] | None:
+    if not call.payload:
+        return None
+    call.read(messages.Message)
+    subject = (call.authority, call.client, call.part("authorization"))
+    return Plan(*challenges.plan_answer(*subject, call.part("kind")))
+
+
+def _answer(call: Call) -> tuple[Authorization, Job | None]:
+    subject = (call.authority, call.client, call.part("authorization"))
     if call.payload:
         call.read(messages.Message)
-        found = challenges.answer(call.authority, call.client, identifier, kind)
-    else:
-        _, found = challenges.find(call.authority, call.client, identifier)
-        challenges.require_offered(found, kind)
+        return challenges.answer(*subject, call.part("kind"))
+    _, found = challenges.find(*subject)
+    challenges.require_offered(found, call.part("kind"))
+    return found, None
+
+
+async def challenge(call: Call, planned: tuple[Authorization, Job | None] | None) -> Response:
+    identifier, kind = call.part("authorization"), call.part("kind")
+    found, job = planned or await asyncio.to_thread(_answer, call)
+    if job:
+        found = await call.door.validators.start(found, job)
     shown = views.challenge(call.links, found, kind)
     wait = _POLL_SECONDS if shown["status"] == Status.PROCESSING else None
     up = [("up", call.links.to("authz", identifier))]
     return reply(shown, location=shown["url"], links=up, retry_after=wait)
 
 
-async def finalize(call: Call) -> Response:
-    subject = (call.authority, call.client, call.part("order"))
+def _finalization(call: Call) -> tuple[Order, issuance.Order | None]:
     csr = call.read(messages.Finalization).csr
-    work = await asyncio.to_thread(orders.finalization, *subject, csr)
-    outcome = await call.door.issue(work) if work else None
-    failed = isinstance(outcome, HashrootError)
-    # Look again: a twin request may have got the certificate, which then answers this one too.
-    work = await asyncio.to_thread(orders.finalization, *subject, csr) if failed else None
-    if work and isinstance(outcome, HashrootError):
+    return orders.finalization(call.authority, call.client, call.part("order"), csr)
+
+
+def plan_issuance(call: Call) -> Plan[tuple[Order, issuance.Draft]] | None:
+    its_order, work = _finalization(call)
+    if work is None or work.idempotency_key:
+        return None
+    draft = issuance.draft_in_haste(call.authority, call.client.hierarchy, work)
+    return Plan((its_order, draft)) if draft else None
+
+
+async def finalize(call: Call, planned: tuple[Order, issuance.Draft] | None) -> Response:
+    def settled(its_order: Order, serial: str) -> Response:
+        return _order(call, replace(its_order, status=Status.VALID, serial=serial))
+
+    outcome = await call.door.complete(planned[1]) if planned else None
+    if planned and isinstance(outcome, CertificateInfo):
+        return settled(planned[0], outcome.serial)
+    if isinstance(outcome, UnavailableError):  # a second try would only wait as long again
         raise _as_finalize_error(outcome)
-    return _order(call, await asyncio.to_thread(orders.find, *subject))
+    its_order, work = await asyncio.to_thread(_finalization, call)
+    if work is None:
+        return _order(call, its_order)
+    outcome = await call.door.issue(work)
+    if isinstance(outcome, CertificateInfo):
+        return settled(its_order, outcome.serial)
+    # Look again: a twin request may have got the certificate, which then answers this one too.
+    its_order, work = await asyncio.to_thread(_finalization, call)
+    if work:
+        raise _as_finalize_error(outcome)
+    return _order(call, its_order)
 
 
 def _as_finalize_error(error: HashrootError) -> HashrootError:

@@ -15,6 +15,7 @@ from hashroot.authority.context import Authority
 from hashroot.crypto import jose
 from hashroot.crypto.jose import WebKey
 from hashroot.errors import BadInputError, RefusedError
+from hashroot.store.acme_accounts import Standing
 
 
 def malformed(detail: str) -> BadInputError:
@@ -61,19 +62,17 @@ class Jws:
 
 
 def authenticate(
-    authority: Authority, links: Links, jws: Jws, address: str | None
+    authority: Authority, jws: Jws, standing: Standing | None, address: str | None
 ) -> Client | WebKey:
+    """`standing` is that of the account that the JWS names."""
     if jws.header.alg not in jose.ALGORITHMS:
         raise RefusedError("bad_signature_algorithm", f"{jws.header.alg} is not supported")
     if jws.header.jwk is not None or jws.header.kid is None:
         return jws.own_key()
-    account_id = links.account_id(jws.header.kid)
-    account = accounts.find(authority, account_id) if account_id else None
-    if account:
-        key = WebKey.read(account.jwk)
-        jws.verify(key)
-        accounts.require_sound_key(authority, key)
-    return Client(accounts.require_valid(account), address)
+    if standing is None:
+        raise accounts.no_such_account()
+    jws.verify(accounts.key_of(standing.account))
+    return accounts.admit(authority, standing, address)
 
 
 def binding_proof(envelope: Envelope, url: str, key: WebKey) -> BindingProof:

@@ -56,7 +56,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     reference.install(app)
-    app.router.routes.extend(create_routes(service.authority, service.issue))
+    app.router.routes.extend(create_routes(service.authority, service.issue, service.complete))
     app.router.routes.extend(console.create_routes(service.authority))
     return _assemble(app, service, _ROUTES)
 

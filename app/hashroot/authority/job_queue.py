@@ -41,7 +41,7 @@ class Handler:
 
 
 HANDLERS = {
-    challenges.JOB: Handler(challenges.validate, 5, challenges.conclude),
+    challenges.JOB: Handler(challenges.validate, 5, challenges.give_up),
     issuer_jobs.JOB: Handler(issuer_jobs.create, 12, issuer_jobs.give_up, threading.Semaphore(2)),
     # Three days of attempts, to outlast a weekend.
     webhooks.JOB: Handler(webhooks.deliver, 84, threads=threading.Semaphore(8)),

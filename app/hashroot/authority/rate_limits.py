@@ -32,6 +32,10 @@ class Limit:
         if self.settings.rate_limits and rates.hits(connection, *self._counter()) >= self.per_hour:
             raise self._refusal()
 
+    def quota(self) -> rates.Quota | None:
+        """For a statement that does its own counting."""
+        return rates.Quota(*self._counter(), self.per_hour) if self.settings.rate_limits else None
+
     def _counter(self) -> tuple[str, datetime]:
         hour = clock.now().replace(minute=0, second=0, microsecond=0)
         return f"{self.what}: {self.whose}", hour + timedelta(hours=1)

@@ -1,13 +1,17 @@
 """ACME accounts, their external bindings, and the nonces that they have spent."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from hashroot.store.database import upsert
-from hashroot.store.tables import acme_accounts, acme_bindings, acme_nonces
+from hashroot.store.lookups import Lookup
+from hashroot.store.tables import acme_accounts, acme_bindings, acme_nonces, banned_keys, ca
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -33,6 +37,23 @@ class Account:
     status: str
     binding_id: str | None
     created_at: datetime
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What each request of an account depends on."""
+
+    account: Account
+    key_is_banned: bool
+    generation: str
+
+
+_FIELDS = acme_accounts.c.keys()
+_WITH_ID = select(acme_accounts).where(acme_accounts.c.id == bindparam("wanted"))
+_BY_ID, _HELD = Lookup(_WITH_ID), Lookup(_WITH_ID.with_for_update(key_share=True))
+_BY_KEY = Lookup(
+    select(acme_accounts).where(acme_accounts.c.key_fingerprint == bindparam("wanted"))
+)
 
 
 def add_binding(connection: Connection, new: Binding) -> None:
@@ -62,11 +83,30 @@ def add(connection: Connection, new: Account) -> bool:
 
 def find(connection: Connection, account_id: str, *, hold: bool = False) -> Account | None:
     """With `hold`, nobody else can change it until this transaction ends."""
-    return _one(connection, acme_accounts.c.id == account_id, hold=hold)
+    return _one(connection, _HELD if hold else _BY_ID, account_id)
+
+
+def standings(connection: Connection, account_ids: Collection[str]) -> dict[str, Standing]:
+    # In a few sizes, since each is planned by itself.
+    size = 1 << (len(account_ids) - 1).bit_length()
+    wanted = {f"id{i}": each for i, each in zip(range(size), itertools.cycle(account_ids))}
+    found = (
+        Standing(_account(values), banned, generation)
+        for banned, generation, *values in _standings(size).rows(connection, wanted)
+    )
+    return {each.account.id: each for each in found}
+
+
+@cache
+def _standings(size: int) -> Lookup:
+    # An account's key is never a composite, so it has this fingerprint alone.
+    banned = exists().where(banned_keys.c.fingerprint == acme_accounts.c.key_fingerprint)
+    query = select(banned, select(ca.c.generation).scalar_subquery(), acme_accounts)
+    return Lookup(query.where(acme_accounts.c.id.in_([bindparam(f"id{i}") for i in range(size)])))
 
 
 def with_key(connection: Connection, fingerprint: bytes) -> Account | None:
-    return _one(connection, acme_accounts.c.key_fingerprint == fingerprint, hold=False)
+    return _one(connection, _BY_KEY, fingerprint)
 
 
 def page(connection: Connection, after: str, limit: int) -> list[Account]:
@@ -97,7 +137,9 @@ def forget_nonces_before(connection: Connection, moment: datetime) -> None:
     connection.execute(delete(acme_nonces).where(acme_nonces.c.expires_at < moment))
 
 
-def _one(connection: Connection, condition: ColumnElement[bool], *, hold: bool) -> Account | None:
-    query = select(acme_accounts).where(condition)
-    row = connection.execute(query.with_for_update(key_share=True) if hold else query).first()
-    return Account(**row._asdict()) if row else None
+def _one(connection: Connection, lookup: Lookup, wanted: str | bytes) -> Account | None:
+    return next(map(_account, lookup.rows(connection, {"wanted": wanted})), None)
+
+
+def _account(values: Sequence[Any]) -> Account:
+    return Account(**dict(zip(_FIELDS, values, strict=True)))

@@ -1,12 +1,24 @@
 """ACME orders with their authorizations."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, and_, delete, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    and_,
+    bindparam,
+    delete,
+    insert,
+    or_,
+    select,
+    update,
+)
 
+from hashroot.store.lookups import Lookup
 from hashroot.store.tables import acme_authorizations, acme_orders
 
 
@@ -63,44 +75,80 @@ class Order:
         return Status.INVALID if expired else Status(self.status)
 
 
+# Statements are built once: building one costs more than running it.
+_ADD_ORDER, _ADD_AUTHORIZATION = insert(acme_orders), insert(acme_authorizations)
+_CHANGE_ORDER = update(acme_orders).where(acme_orders.c.id == bindparam("wanted"))
+_CHANGE_AUTHORIZATION = update(acme_authorizations).where(
+    acme_authorizations.c.id == bindparam("wanted")
+)
+_SETTLE = _CHANGE_ORDER.where(
+    acme_orders.c.status == Status.READY, acme_orders.c.expires_at > bindparam("now")
+)
+_ORDER_FIELDS = [each.name for each in fields(Order) if each.name != "authorizations"]
+_AUTHORIZATION_FIELDS = [each.name for each in fields(Authorization)]
+
+
+def _queries(condition: ColumnElement[bool]) -> tuple[Executable, Lookup]:
+    """One holds the order. The other reads it with its authorizations, at a single moment."""
+    columns = (*acme_orders.c[*_ORDER_FIELDS], *acme_authorizations.c[*_AUTHORIZATION_FIELDS])
+    whole = select(*columns).join_from(acme_orders, acme_authorizations).where(condition)
+    holding = select(acme_orders.c.id).where(condition).with_for_update()
+    return holding, Lookup(whole.order_by(acme_authorizations.c.position))
+
+
+_part = acme_authorizations.alias()
+_BY_ID = _queries(acme_orders.c.id == bindparam("wanted"))
+_BY_AUTHORIZATION = _queries(
+    acme_orders.c.id
+    == select(_part.c.order_id).where(_part.c.id == bindparam("wanted")).scalar_subquery()
+)
+
+
 def add(connection: Connection, order: Order) -> None:
-    fields = {name: value for name, value in vars(order).items() if name != "authorizations"}
-    connection.execute(insert(acme_orders).values(fields))
-    connection.execute(insert(acme_authorizations), list(map(vars, order.authorizations)))
+    connection.execute(_ADD_ORDER, {name: getattr(order, name) for name in _ORDER_FIELDS})
+    connection.execute(_ADD_AUTHORIZATION, list(map(vars, order.authorizations)))
 
 
 def find(connection: Connection, order_id: str, *, hold: bool = False) -> Order | None:
     """Whoever changes an order or its authorizations holds the order first."""
-    query = select(acme_orders).where(acme_orders.c.id == order_id)
-    row = connection.execute(query.with_for_update() if hold else query).first()
-    if row is None:
-        return None
-    column = acme_authorizations.c
-    parts = select(acme_authorizations).where(column.order_id == order_id).order_by(column.position)
-    authorizations = [Authorization(**each._asdict()) for each in connection.execute(parts)]
-    return Order(**row._asdict(), authorizations=authorizations)
+    return _one(connection, _BY_ID, order_id, hold=hold)
 
 
 def with_authorization(
     connection: Connection, authorization_id: str, *, hold: bool = False
 ) -> tuple[Order, Authorization] | None:
-    column = acme_authorizations.c
-    order_id = connection.scalar(select(column.order_id).where(column.id == authorization_id))
-    order = find(connection, order_id, hold=hold) if order_id else None
+    order = _one(connection, _BY_AUTHORIZATION, authorization_id, hold=hold)
     if order is None:
         return None
-    return next(
-        ((order, each) for each in order.authorizations if each.id == authorization_id), None
-    )
+    return order, next(each for each in order.authorizations if each.id == authorization_id)
+
+
+def _one(
+    connection: Connection, queries: tuple[Executable, Lookup], wanted: str, *, hold: bool
+) -> Order | None:
+    holding, whole = queries
+    if hold:  # by itself, since a query that waited for the order would see old authorizations
+        connection.execute(holding, {"wanted": wanted}).all()
+    rows, split = whole.rows(connection, {"wanted": wanted}), len(_ORDER_FIELDS)
+    if not rows:
+        return None
+    parts = [dict(zip(_AUTHORIZATION_FIELDS, row[split:], strict=True)) for row in rows]
+    own = dict(zip(_ORDER_FIELDS, rows[0][:split], strict=True))
+    return Order(**own, authorizations=[Authorization(**each) for each in parts])
 
 
 def change(connection: Connection, order_id: str, **values: object) -> None:
-    connection.execute(update(acme_orders).where(acme_orders.c.id == order_id).values(values))
+    connection.execute(_CHANGE_ORDER, {"wanted": order_id, **values})
 
 
 def change_authorization(connection: Connection, authorization_id: str, **values: object) -> None:
-    row = update(acme_authorizations).where(acme_authorizations.c.id == authorization_id)
-    connection.execute(row.values(values))
+    connection.execute(_CHANGE_AUTHORIZATION, {"wanted": authorization_id, **values})
+
+
+def settle(connection: Connection, order_id: str, serial: str, now: datetime) -> bool:
+    """Give the order its certificate. False unless it was ready."""
+    values = {"wanted": order_id, "now": now, "status": Status.VALID, "serial": serial}
+    return connection.execute(_SETTLE, values).rowcount == 1
 
 
 def usable_ids(

@@ -1,12 +1,12 @@
 """Work that is waiting for a worker. The row is the truth; a message only hurries it along."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, func, insert, or_, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, func, insert, or_, select, update
 
 from hashroot.store.leases import DURATION
 from hashroot.store.tables import jobs, leases
@@ -40,35 +40,42 @@ class Job:
     retry_at: datetime | None = None
 
 
+_ADD = insert(jobs)
+_FIND = select(jobs).where(jobs.c.id == bindparam("wanted"))
+_CHANGE = update(jobs).where(jobs.c.id == bindparam("wanted"), jobs.c.due_at.is_not(None))
+
+
 def add(
     connection: Connection, kind: str, arguments: dict[str, Any], actor: str, now: datetime
 ) -> str:
     """Call in the transaction that makes the work necessary, and dispatch once that commits."""
-    job = Job(
-        secrets.token_hex(16),
-        kind,
-        arguments,
-        actor,
-        Status.QUEUED,
-        0,
-        0,
-        None,
-        now,
-        now + PATIENCE,
-    )
-    connection.execute(insert(jobs).values(vars(job)))
+    job = new(kind, arguments, actor, now)
+    store(connection, job)
     return job.id
 
 
+def new(kind: str, arguments: dict[str, Any], actor: str, now: datetime) -> Job:
+    job_id, due_at = secrets.token_hex(16), now + PATIENCE
+    return Job(job_id, kind, arguments, actor, Status.QUEUED, 0, 0, None, now, due_at)
+
+
+def begun(job: Job, longest: timedelta) -> Job:
+    """For a job that its maker runs at once. Unless it ends in time, a sweep hands it out."""
+    return replace(job, status=Status.RUNNING, attempts=1, due_at=job.created_at + longest)
+
+
+def store(connection: Connection, job: Job) -> None:
+    connection.execute(_ADD, vars(job))
+
+
 def find(connection: Connection, job_id: str) -> Job | None:
-    row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
+    row = connection.execute(_FIND, {"wanted": job_id}).first()
     return Job(**row._asdict()) if row else None
 
 
 def change(connection: Connection, job_id: str, **values: object) -> None:
     """A job that has ended stays as it ended."""
-    unfinished = update(jobs).where(jobs.c.id == job_id, jobs.c.due_at.is_not(None))
-    connection.execute(unfinished.values(values))
+    connection.execute(_CHANGE, {"wanted": job_id, **values})
 
 
 def done(result: dict[str, Any] | None) -> dict[str, Any]:

@@ -1,26 +1,38 @@
 """Counters for rate limits, shared by every process."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select, text
 
-from hashroot.store.database import upsert
-from hashroot.store.tables import rate_counters
+from hashroot.store.tables import UtcTime, rate_counters
+
+_HITS = select(rate_counters.c.hits).where(
+    rate_counters.c.key == bindparam("key"), rate_counters.c.ends_at == bindparam("ends_at")
+)
+# As text, which both databases read alike, because SQLAlchemy compiles an upsert at every use.
+_HIT = text(
+    "INSERT INTO rate_counters (key, ends_at, hits) VALUES (:key, :ends_at, 1)"
+    " ON CONFLICT (key, ends_at) DO UPDATE SET hits = rate_counters.hits + 1 RETURNING hits"
+).bindparams(bindparam("ends_at", type_=UtcTime))
+
+
+@dataclass(frozen=True)
+class Quota:
+    """A counter, and the most hits that it may have."""
+
+    key: str
+    ends_at: datetime
+    most: int
 
 
 def hits(connection: Connection, key: str, ends_at: datetime) -> int:
-    column = rate_counters.c
-    query = select(column.hits).where(column.key == key, column.ends_at == ends_at)
-    return connection.scalar(query) or 0
+    return connection.scalar(_HITS, {"key": key, "ends_at": ends_at}) or 0
 
 
 def hit(connection: Connection, key: str, ends_at: datetime) -> int:
     """Returns the count, this hit included."""
-    statement = upsert(connection, rate_counters).values(key=key, ends_at=ends_at, hits=1)
-    statement = statement.on_conflict_do_update(
-        index_elements=["key", "ends_at"], set_={"hits": rate_counters.c.hits + 1}
-    )
-    count: int = connection.scalars(statement.returning(rate_counters.c.hits)).one()
+    count: int = connection.execute(_HIT, {"key": key, "ends_at": ends_at}).scalar_one()
     return count
 
 

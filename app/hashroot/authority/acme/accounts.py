@@ -2,9 +2,10 @@
 
 import ipaddress
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
@@ -12,6 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from hashroot import clock
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.hierarchy import Hierarchy
 from hashroot.authority.rate_limits import Limit
 from hashroot.crypto.jose import WebKey
 from hashroot.errors import ConflictError, NotFoundError, RefusedError, UnauthenticatedError
@@ -20,7 +22,7 @@ from hashroot.models.acme import AccountInfo
 from hashroot.models.common import Page
 from hashroot.pkix import names
 from hashroot.store import acme_accounts, audit, certificates
-from hashroot.store.acme_accounts import Account
+from hashroot.store.acme_accounts import Account, Standing
 from hashroot.store.acme_orders import Status
 from hashroot.store.fleet import ACME_ACTOR
 
@@ -33,10 +35,16 @@ class Client:
 
     account: Account
     address: str | None
+    hierarchy: Hierarchy
+    """As it was when the request was admitted."""
 
     @property
     def actor(self) -> Actor:
-        return Actor(ACME_ACTOR + self.account.id, self.address, role=Role.REQUESTER)
+        return _actor(self.account, self.address)
+
+
+def _actor(account: Account, address: str | None) -> Actor:
+    return Actor(ACME_ACTOR + account.id, address, role=Role.REQUESTER)
 
 
 @dataclass(frozen=True)
@@ -49,9 +57,13 @@ def unauthorized(detail: str) -> UnauthenticatedError:
     return UnauthenticatedError("unauthorized", detail)
 
 
+def no_such_account() -> NotFoundError:
+    return NotFoundError("account_does_not_exist", "there is no such account")
+
+
 def require_valid(account: Account | None) -> Account:
     if account is None:
-        raise NotFoundError("account_does_not_exist", "there is no such account")
+        raise no_such_account()
     if account.status == Status.DEACTIVATED:
         raise UnauthenticatedError("account_deactivated", "the account is deactivated")
     if account.status != Status.VALID:
@@ -59,11 +71,34 @@ def require_valid(account: Account | None) -> Account:
     return account
 
 
-def require_sound_key(authority: Authority, key: WebKey) -> None:
-    """An account's key may have been certified elsewhere, and then revoked."""
+def standings(authority: Authority, account_ids: Collection[str]) -> dict[str, Standing]:
+    if not account_ids:
+        return {}
     with authority.database.read() as connection:
-        if certificates.banned(connection, key.public_key.fingerprints):
-            raise unauthorized("the account's key was revoked as compromised")
+        return acme_accounts.standings(connection, account_ids)
+
+
+def admit(authority: Authority, standing: Standing, address: str | None) -> Client:
+    """Call once the account's key is known to have signed."""
+    if standing.key_is_banned:  # it may have been certified elsewhere, and then revoked
+        raise unauthorized("the account's key was revoked as compromised")
+    known = _hierarchy_at(authority, standing.generation)
+    current = known if known.generation == standing.generation else authority.hierarchy()
+    return Client(require_valid(standing.account), address, current)
+
+
+@lru_cache(maxsize=1)
+def _hierarchy_at(authority: Authority, _generation: str) -> Hierarchy:
+    return authority.hierarchy()
+
+
+def key_of(account: Account) -> WebKey:
+    return _parsed(tuple(account.jwk.items()))
+
+
+@lru_cache(maxsize=1024)
+def _parsed(members: tuple[tuple[str, str], ...]) -> WebKey:
+    return WebKey.read(dict(members))
 
 
 def binding_required() -> UnauthenticatedError:
@@ -72,11 +107,6 @@ def binding_required() -> UnauthenticatedError:
         "this CA needs an account with an external binding; its operator makes one with "
         "`hashroot acme bind`",
     )
-
-
-def find(authority: Authority, account_id: str) -> Account | None:
-    with authority.database.read() as connection:
-        return acme_accounts.find(connection, account_id)
 
 
 def with_key(authority: Authority, key: WebKey) -> Account | None:
@@ -114,7 +144,7 @@ def register(
             )
         if not acme_accounts.add(connection, account):
             raise _key_in_use()
-        event = Client(account, address).actor.event(
+        event = _actor(account, address).event(
             "acme.register", account.id, binding=account.binding_id
         )
         audit.record(connection, event)

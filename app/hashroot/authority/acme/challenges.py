@@ -1,22 +1,27 @@
 """Authorizations, and the life of a challenge from the client's answer to its verdict."""
 
 from dataclasses import replace
+from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority.acme import orders, proofs
+from hashroot.authority.acme import accounts, orders, proofs
 from hashroot.authority.acme.accounts import Client
 from hashroot.authority.acme.network import DnsResolver, Network
 from hashroot.authority.context import Authority
 from hashroot.authority.rate_limits import Limit
-from hashroot.crypto.jose import WebKey
 from hashroot.errors import ConflictError, HashrootError, NotFoundError, RefusedError
-from hashroot.store import acme_orders, audit, jobs
+from hashroot.store import acme_orders, acme_steps, audit, jobs
 from hashroot.store.acme_orders import Authorization, Order, Status
+from hashroot.store.acme_steps import Step
 from hashroot.store.jobs import Job
 
 JOB = "acme.validate"
+
+# The deadline for connections, and the lookups that may begin just before it.
+_LONGEST_VALIDATION = timedelta(seconds=30)
 
 
 def _own(
@@ -31,7 +36,7 @@ def _own(
 def find(
     authority: Authority, client: Client, authorization_id: str
 ) -> tuple[Order, Authorization]:
-    with authority.database.snapshot() as connection:
+    with authority.database.read() as connection:
         return _own(connection, client, authorization_id, hold=False)
 
 
@@ -46,23 +51,46 @@ def _failures(authority: Authority, order: Order) -> Limit:
     return Limit(settings, "failed validations by this account", order.account_id, per_hour)
 
 
-def answer(authority: Authority, client: Client, authorization_id: str, kind: str) -> Authorization:
-    """Starts the validation. An authorization gets one, so repeating this changes nothing."""
+def _answered(
+    authority: Authority, client: Client, order: Order, authorization: Authorization, kind: str
+) -> tuple[Authorization, Job | None]:
+    """An authorization gets one validation, so a second answer brings no job."""
     now = clock.now()
+    require_offered(authorization, kind)
+    if authorization.challenge or authorization.status == Status.VALID:
+        return authorization, None
+    if authorization.status != Status.PENDING or now >= order.expires_at:
+        raise ConflictError("malformed", "the authorization has expired or was deactivated")
+    thumbprint = accounts.key_of(client.account).thumbprint
+    arguments = {"authorization": authorization.id, "thumbprint": thumbprint}
+    job = jobs.new(JOB, arguments, client.actor.name, now)
+    if authority.settings.broker_url is None:  # with a broker, only its workers validate
+        job = jobs.begun(job, _LONGEST_VALIDATION)
+    return replace(authorization, challenge=kind), job
+
+
+def answer(
+    authority: Authority, client: Client, authorization_id: str, kind: str
+) -> tuple[Authorization, Job | None]:
+    """The job is stored. The caller runs or dispatches it."""
     with authority.database.write() as connection:
         order, authorization = _own(connection, client, authorization_id, hold=True)
-        require_offered(authorization, kind)
-        if authorization.challenge or authorization.status == Status.VALID:
-            return authorization
-        if authorization.status != Status.PENDING or now >= order.expires_at:
-            raise ConflictError("malformed", "the authorization has expired or was deactivated")
-        _failures(authority, order).require_room(connection)
-        acme_orders.change_authorization(connection, authorization.id, challenge=kind)
-        thumbprint = WebKey.read(client.account.jwk).thumbprint
-        arguments = {"authorization": authorization.id, "thumbprint": thumbprint}
-        job_id = jobs.add(connection, JOB, arguments, client.actor.name, now)
-    authority.dispatch(job_id)
-    return replace(authorization, challenge=kind)
+        answered, job = _answered(authority, client, order, authorization, kind)
+        if job:
+            _failures(authority, order).require_room(connection)
+            acme_orders.change_authorization(connection, answered.id, challenge=kind)
+            jobs.store(connection, job)
+    return answered, job
+
+
+def plan_answer(
+    authority: Authority, client: Client, authorization_id: str, kind: str
+) -> tuple[tuple[Authorization, Job | None], Step | None]:
+    """What `answer` would return, and the step that makes it so."""
+    order, authorization = find(authority, client, authorization_id)
+    answered, job = _answered(authority, client, order, authorization, kind)
+    step = acme_steps.answering(answered, job, _failures(authority, order).quota()) if job else None
+    return (answered, job), step
 
 
 def deactivate(
@@ -83,44 +111,69 @@ def deactivate(
 def validate(authority: Authority, job: Job) -> None:
     with authority.database.read() as connection:
         found = acme_orders.with_authorization(connection, job.arguments["authorization"])
-    if found is None or found[1].status != Status.PENDING:
-        return
-    _, authorization = found
+    if found and found[1].status == Status.PENDING:
+        conclude(authority, job, examine(authority, job, found[1]))
+
+
+def examine(authority: Authority, job: Job, authorization: Authorization) -> RefusedError | None:
+    """Look for the proof. Returns what is wrong with it."""
     settings = authority.settings.acme
     prove = proofs.offered(authorization)[str(authorization.challenge)]
-    failure = None
     try:
         network = Network(settings, DnsResolver(settings.resolver_address))
         prove(network, authorization, f"{authorization.token}.{job.arguments['thumbprint']}")
     except RefusedError as error:
-        failure = error
-    conclude(authority, job, failure)
+        return error
+    return None
 
 
-def conclude(authority: Authority, job: Job, failure: HashrootError | None) -> None:
+def plan_success(job: Job, authorization: Authorization) -> tuple[Authorization, Step]:
+    proven = replace(authorization, status=Status.VALID, validated_at=clock.now())
+    return proven, acme_steps.proving(proven, job, _event(job, proven))
+
+
+def _event(job: Job, decided: Authorization) -> audit.Event:
+    details = {"challenge": decided.challenge, "error": decided.error}
+    return audit.Event(job.actor, None, JOB, decided.name, details)
+
+
+def conclude(authority: Authority, job: Job, failure: RefusedError | None) -> Authorization | None:
+    """Records the verdict and ends the job."""
     with authority.database.write() as connection:
-        found = acme_orders.with_authorization(
-            connection, job.arguments["authorization"], hold=True
-        )
-        if found is None or found[1].status != Status.PENDING:
-            return
-        order, authorization = found
-        error = {"code": failure.code, "detail": failure.detail} if failure else None
-        if error:
-            acme_orders.change_authorization(
-                connection, authorization.id, status=Status.INVALID, error=error
-            )
-            _fail(connection, order, error | {"detail": f"{authorization.name}: {error['detail']}"})
-            _failures(authority, order).note(connection)
-        else:
-            acme_orders.change_authorization(
-                connection, authorization.id, status=Status.VALID, validated_at=clock.now()
-            )
-            others = (each for each in order.authorizations if each is not authorization)
-            if order.status == Status.PENDING and all(e.status == Status.VALID for e in others):
-                acme_orders.change(connection, order.id, status=Status.READY)
-        details = {"challenge": authorization.challenge, "error": error}
-        audit.record(connection, audit.Event(job.actor, None, JOB, authorization.name, details))
+        decided = _decide(authority, connection, job, failure)
+        jobs.change(connection, job.id, **jobs.done(None))
+    return decided
+
+
+def give_up(authority: Authority, job: Job, failure: HashrootError) -> None:
+    with authority.database.write() as connection:
+        _decide(authority, connection, job, failure)
+
+
+def _decide(
+    authority: Authority, connection: Connection, job: Job, failure: HashrootError | None
+) -> Authorization | None:
+    found = acme_orders.with_authorization(connection, job.arguments["authorization"], hold=True)
+    if found is None:
+        return None
+    order, authorization = found
+    if authorization.status != Status.PENDING:
+        return authorization
+    error = {"code": failure.code, "detail": failure.detail} if failure else None
+    verdict: dict[str, Any]
+    if error:
+        verdict = {"status": Status.INVALID, "error": error}
+        _fail(connection, order, error | {"detail": f"{authorization.name}: {error['detail']}"})
+        _failures(authority, order).note(connection)
+    else:
+        verdict = {"status": Status.VALID, "validated_at": clock.now()}
+        others = (each for each in order.authorizations if each is not authorization)
+        if order.status == Status.PENDING and all(each.status == Status.VALID for each in others):
+            acme_orders.change(connection, order.id, status=Status.READY)
+    acme_orders.change_authorization(connection, authorization.id, **verdict)
+    decided = replace(authorization, **verdict)
+    audit.record(connection, _event(job, decided))
+    return decided
 
 
 def _fail(connection: Connection, order: Order, error: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from hashroot import clock
 from hashroot.authority.hierarchy import Hierarchy
 from hashroot.authority.leaf_names import require_allowed
 from hashroot.errors import RefusedError
-from hashroot.models.profiles import Profile
+from hashroot.models.profiles import Profile, Route
 from hashroot.pkix import constraints, names
 from hashroot.pkix.names import NameType
 from hashroot.store.acme_accounts import Binding
@@ -80,21 +80,25 @@ def permitted_names(
     return list(dict.fromkeys(granted))
 
 
+def routes(hierarchy: Hierarchy, profile: Profile) -> list[Route]:
+    """Every way in which an order under this profile may be signed."""
+    found = set(profile.defaults.values())
+    if migration := hierarchy.migrations.get(profile.name):
+        found |= set(migration.routes.values())
+    return [route for route in found if route.issuer in hierarchy.issuers]
+
+
 def _require_a_chain(
     hierarchy: Hierarchy, profile: Profile, wanted: list[x509.GeneralName]
 ) -> None:
     """The key is not known yet, so any of the profile's issuers will do."""
-    routes = set(profile.defaults.values())
-    if migration := hierarchy.migrations.get(profile.name):
-        routes |= set(migration.routes.values())
-    objections = [
-        chain.objection(x509.Name([]), wanted)
-        for route in routes
-        if route.issuer in hierarchy.issuers
-        for chain in hierarchy.live_chains(hierarchy.current(route.issuer), clock.now())
-        if route.root is None or chain.root.id in hierarchy.lineage(route.root)
-    ]
-    if not objections:
-        raise RefusedError("invalid_profile", f"no issuer of {profile.name} has a live chain")
-    if all(objections):
-        raise RefusedError("name_not_allowed", str(objections[0]))
+    objection = None
+    for route in routes(hierarchy, profile):
+        for chain in hierarchy.live_chains(hierarchy.current(route.issuer), clock.now()):
+            if route.root is None or chain.root.id in hierarchy.lineage(route.root):
+                objection = chain.objection(x509.Name([]), wanted)
+                if not objection:
+                    return
+    if objection:
+        raise RefusedError("name_not_allowed", str(objection))
+    raise RefusedError("invalid_profile", f"no issuer of {profile.name} has a live chain")

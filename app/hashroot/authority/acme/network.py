@@ -4,12 +4,12 @@ A name is resolved once, each address is checked, and the connection goes to tha
 """
 
 import ipaddress
+import itertools
 import socket
 import ssl
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -48,7 +48,7 @@ _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
 class Resolver(Protocol):
-    def addresses(self, host: str) -> list[Address]: ...
+    def addresses(self, host: str) -> Iterable[Address]: ...
 
     def texts(self, name: str) -> list[bytes]: ...
 
@@ -57,19 +57,21 @@ class DnsResolver:
     def __init__(self, server: tuple[str, int] | None) -> None:
         self._server = server
 
-    def addresses(self, host: str) -> list[Address]:
+    def addresses(self, host: str) -> Iterator[Address]:
+        """AAAA records are asked for only when the A records have not been enough."""
         if self._server is None and f".{host}".endswith(".localhost"):  # RFC 6761
-            return [ipaddress.IPv4Address("127.0.0.1"), ipaddress.IPv6Address("::1")]
-        found: list[Address] = []
-        failure = None
+            yield from (ipaddress.IPv4Address("127.0.0.1"), ipaddress.IPv6Address("::1"))
+            return
+        found, failure = False, None
         for kind in ("A", "AAAA"):
             try:
-                found += (ipaddress.ip_address(r.to_text()) for r in self._records(host, kind))
+                for record in self._records(host, kind):
+                    found = True
+                    yield ipaddress.ip_address(record.to_text())
             except RefusedError as error:
                 failure = error
         if not found:
             raise failure or RefusedError("dns", f"{host} has no A or AAAA record")
-        return found
 
     def texts(self, name: str) -> list[bytes]:
         return [b"".join(record.strings) for record in self._records(name, "TXT")]
@@ -110,7 +112,7 @@ class Network:
     resolver: Resolver
     connector: Connector = _connect
     deadline: float = field(default_factory=lambda: time.monotonic() + _WHOLE_SECONDS)
-    _resolved: dict[str, list[Address]] = field(default_factory=dict)
+    _resolved: dict[str, Iterable[Address]] = field(default_factory=dict)
 
     def allows(self, address: Address) -> bool:
         address = _carried(address)
@@ -125,53 +127,45 @@ class Network:
     def connection(
         self, host: str, port: int, *, tls_name: str | None = None, protocol: str | None = None
     ) -> Iterator[socket.socket]:
-        """With `tls_name`, TLS that checks nothing: the client has no trusted certificate yet."""
+        """With `tls_name`, TLS that checks nothing: the client has no trusted certificate yet.
+
+        Give each read only the `seconds_left`, or a peer could go on sending one byte at a time.
+        """
         with ExitStack() as stack:
             connection = stack.enter_context(self._dial(host, port))
-            # A timeout on each read would not stop a peer that sends one byte at a time.
-            watched = stack.enter_context(connection.dup())
-            watchdog = threading.Timer(self._seconds_left(), _hang_up, [watched])
-            watchdog.start()
-            stack.callback(watchdog.join)
-            stack.callback(watchdog.cancel)
-            connection.settimeout(self._seconds_left())
+            connection.settimeout(self.seconds_left())  # for the whole of a handshake
             if tls_name is not None:
                 connection = stack.enter_context(_secure(connection, tls_name, protocol))
             yield connection
 
-    def _seconds_left(self) -> float:
+    def seconds_left(self) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:
             raise RefusedError("connection", "the validation took too long")
         return left
 
     def _dial(self, host: str, port: int) -> socket.socket:
-        self._seconds_left()
+        self.seconds_left()
         if host not in self._resolved:
             try:
                 self._resolved[host] = [ipaddress.ip_address(host)]
             except ValueError:
                 self._resolved[host] = self.resolver.addresses(host)
-        allowed = list(filter(self.allows, self._resolved[host]))
-        if not allowed:
-            raise RefusedError(
-                "connection",
-                "the name leads only to loopback, link-local, metadata or reserved addresses, "
-                "which this CA does not contact",
-            )
-        cause = ""
-        for address in allowed[:_MOST_ADDRESSES]:
+        self._resolved[host], addresses = itertools.tee(self._resolved[host])
+        cause = None
+        for address in itertools.islice(filter(self.allows, addresses), _MOST_ADDRESSES):
             try:
                 return self.connector(
-                    str(address), port, min(self._seconds_left(), _CONNECT_SECONDS)
+                    str(address), port, min(self.seconds_left(), _CONNECT_SECONDS)
                 )
             except OSError as error:
                 cause = error.strerror or "timed out"
-        raise RefusedError("connection", f"cannot connect to port {port}: {cause}")
-
-
-def _hang_up(connection: socket.socket) -> None:
-    with suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)
+        if cause:
+            raise RefusedError("connection", f"cannot connect to port {port}: {cause}")
+        raise RefusedError(
+            "connection",
+            "the name leads only to loopback, link-local, metadata or reserved addresses, "
+            "which this CA does not contact",
+        )
 
 
 def _secure(connection: socket.socket, name: str, protocol: str | None) -> ssl.SSLSocket:

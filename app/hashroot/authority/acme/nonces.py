@@ -2,14 +2,13 @@
 
 import hmac
 import secrets
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from hashroot import clock
 from hashroot.authority.context import Authority
 from hashroot.crypto import jose
-from hashroot.store import acme_accounts
+from hashroot.store.acme_steps import Nonce
 
 LIFE = timedelta(minutes=30)
 
@@ -29,25 +28,12 @@ def fresh(authority: Authority) -> str:
     return _encode(authority, expiry + secrets.token_bytes(_RANDOM_BYTES))
 
 
-def _expiry(authority: Authority, nonce: str) -> datetime | None:
+def live(authority: Authority, nonce: str) -> Nonce | None:
+    """If it is ours and current. Whether it has been used shows only when it is spent."""
     with suppress(ValueError):
         body = jose.decode(nonce)[:-_MAC_BYTES]
         # Compared as text, so that no second spelling of a spent nonce passes.
         if hmac.compare_digest(nonce, _encode(authority, body)):
-            return datetime.fromtimestamp(int.from_bytes(body[:_TIME_BYTES]), UTC)
+            expiry = datetime.fromtimestamp(int.from_bytes(body[:_TIME_BYTES]), UTC)
+            return Nonce(nonce, expiry) if clock.now() < expiry else None
     return None
-
-
-def spend(authority: Authority, nonces: Sequence[str]) -> list[bool]:
-    """True for each that is ours, current, and used for the first time."""
-    now = clock.now()
-    live = {n: expiry for n in nonces if (expiry := _expiry(authority, n)) and now < expiry}
-    unspent: set[str] = set()
-    if live:
-        with authority.database.write() as connection:
-            unspent = acme_accounts.spend_nonces(connection, live)
-    verdicts = []
-    for nonce in nonces:
-        verdicts.append(nonce in unspent)
-        unspent.discard(nonce)
-    return verdicts

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 from cryptography import x509
 from cryptography.x509.oid import NameOID
@@ -23,36 +23,44 @@ from hashroot.pkix import names
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.csr import Csr, read_csr
 from hashroot.pkix.reader import Kind, to_pem
-from hashroot.store import acme_accounts, acme_orders
+from hashroot.store import acme_accounts, acme_orders, acme_steps
 from hashroot.store.acme_accounts import Binding
 from hashroot.store.acme_orders import Authorization, Order, Status
+from hashroot.store.acme_steps import Step
 
 LIFE = timedelta(days=1)
 
 
 def _binding(authority: Authority, client: Client) -> Binding | None:
     if client.account.binding_id:
-        with authority.database.read() as connection:
-            return acme_accounts.binding(connection, client.account.binding_id)
+        return _terms(authority, client.account.binding_id)
     # The account is from a time when the CA was open to all.
     if authority.settings.acme.require_eab:
         raise binding_required()
     return None
 
 
-def create(
+@lru_cache(maxsize=256)
+def _terms(authority: Authority, binding_id: str) -> Binding | None:
+    """What a binding allows never changes, and revoking it revokes its accounts."""
+    with authority.database.read() as connection:
+        return acme_accounts.binding(connection, binding_id)
+
+
+def draw_up(
     authority: Authority,
     client: Client,
     asked: Sequence[tuple[str, str]],
     profile_name: str | None,
     replaces: str | None,
 ) -> Order:
-    hierarchy, settings, now = authority.hierarchy(), authority.settings, clock.now()
+    """Nothing is stored yet."""
+    hierarchy, now = client.hierarchy, clock.now()
     binding = _binding(authority, client)
     profile = identifiers.choose_profile(hierarchy, binding, profile_name)
     granted = identifiers.permitted_names(hierarchy, profile, binding, asked)
     order_id, trusted = secrets.token_hex(16), bool(binding and binding.preauthorized)
-    order = Order(
+    return Order(
         id=order_id,
         account_id=client.account.id,
         status=Status.READY if trusted else Status.PENDING,
@@ -64,16 +72,27 @@ def create(
             for position, name in enumerate(granted)
         ],
     )
-    limit = Limit(
-        settings, "new orders by this account", client.account.id, settings.acme.orders_per_hour
-    )
+
+
+def _limit(authority: Authority, order: Order) -> Limit:
+    per_hour = authority.settings.acme.orders_per_hour
+    return Limit(authority.settings, "new orders by this account", order.account_id, per_hour)
+
+
+def place(authority: Authority, client: Client, order: Order) -> None:
     with authority.database.write() as connection:
-        if replaces is not None:
+        if order.replaces is not None:
             require_valid(acme_accounts.find(connection, client.account.id, hold=True))
-            renewal.claim_replacement(connection, hierarchy, client, order)
-        limit.spend(connection)
+            renewal.claim_replacement(connection, client.hierarchy, client, order)
+        _limit(authority, order).spend(connection)
         acme_orders.add(connection, order)
-    return order
+
+
+def plan_placing(authority: Authority, order: Order) -> Step | None:
+    """The step that does what `place` would, if one can."""
+    if order.replaces is not None:
+        return None
+    return acme_steps.placing(order, _limit(authority, order).quota())
 
 
 def _authorization(
@@ -102,7 +121,7 @@ def own(order: Order | None, client: Client) -> Order:
 
 
 def find(authority: Authority, client: Client, order_id: str) -> Order:
-    with authority.database.snapshot() as connection:
+    with authority.database.read() as connection:
         return own(acme_orders.find(connection, order_id), client)
 
 
@@ -113,8 +132,8 @@ def list_ids(authority: Authority, client: Client, after: str, limit: int) -> li
 
 def finalization(
     authority: Authority, client: Client, order_id: str, request: bytes
-) -> issuance.Order | None:
-    """What to issue, or None if this request repeats the one that made the certificate.
+) -> tuple[Order, issuance.Order | None]:
+    """The order, and what to issue: None if this repeats the request that made its certificate.
 
     The order turns valid in the transaction that stores its certificate, so it never has two.
     A bad CSR or a failure on our side leaves it ready for another try.
@@ -130,13 +149,17 @@ def finalization(
         with authority.database.read() as connection:
             issued = records.find_row(connection, order.serial)
         if issued.key_fingerprint == csr.public_key.fingerprints[0]:
-            return None
+            return order, None
         _require_ready(order, clock.now())
-    identifiers.choose_profile(authority.hierarchy(), _binding(authority, client), order.profile)
-    return issuance.Order(
+    hierarchy = client.hierarchy
+    profile = identifiers.choose_profile(hierarchy, _binding(authority, client), order.profile)
+    issuers = (hierarchy.current(each.issuer) for each in identifiers.routes(hierarchy, profile))
+    # It takes two commits to keep a twin request from the signer, which few keys are worth.
+    costly = any(key.algorithm.costly for issuer in issuers for key in issuer.keys)
+    return order, issuance.Order(
         client.actor,
         CertificateRequest(csr=pem, profile=order.profile),
-        idempotency_key=f"order {order.id}",
+        idempotency_key=f"order {order.id}" if costly else None,
         proven_names=tuple(wanted),
         on_store=partial(_settle, order),
     )
@@ -144,7 +167,11 @@ def finalization(
 
 def _require_ready(order: Order, now: datetime) -> None:
     if (status := order.status_at(now)) is not Status.READY:
-        raise ConflictError("order_not_ready", f"the order is {status}, not ready")
+        raise _not_ready(status)
+
+
+def _not_ready(status: Status) -> ConflictError:
+    return ConflictError("order_not_ready", f"the order is {status}, not ready")
 
 
 def _matching_csr(authority: Authority, pem: str, wanted: list[x509.GeneralName]) -> Csr:
@@ -180,10 +207,11 @@ def _canonical(common_name: str) -> str:
 def _settle(order: Order, connection: Connection, serial: str) -> HashrootError | None:
     try:
         require_valid(acme_accounts.find(connection, order.account_id, hold=True))
-        _require_ready(acme_orders.find(connection, order.id, hold=True) or order, clock.now())
+        if not acme_orders.settle(connection, order.id, serial, clock.now()):
+            found = acme_orders.find(connection, order.id)
+            raise _not_ready(found.status_at(clock.now()) if found else Status.INVALID)
     except HashrootError as error:
         return error
-    acme_orders.change(connection, order.id, status=Status.VALID, serial=serial)
     return None
 
 
@@ -194,4 +222,4 @@ def certificate(
         row = records.find_row(connection, serial)
     if row.requested_by != client.actor.name:
         raise unauthorized("this certificate belongs to another account")
-    return records.describe(authority.hierarchy(), row, Certificate(row.der), root)
+    return records.describe(client.hierarchy, row, Certificate(row.der), root)

@@ -39,7 +39,8 @@ def _incorrect(detail: str) -> RefusedError:
 class _Answer(io.RawIOBase):
     """Counts every byte: `http.client` reads without end after a negative chunk size."""
 
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, network: Network, connection: socket.socket) -> None:
+        self._network = network
         self._connection = connection
         self._received = 0
 
@@ -50,6 +51,7 @@ class _Answer(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        self._connection.settimeout(self._network.seconds_left())
         count = self._connection.recv_into(buffer)
         self._received += count
         if self._received > _LARGEST_ANSWER:
@@ -92,8 +94,10 @@ def _get(network: Network, url: SplitResult) -> tuple[int, str, bytes]:
     )
     try:
         with network.connection(host, port, tls_name=host if secure else None) as connection:
+            connection.settimeout(network.seconds_left())
             connection.sendall(request.encode("ascii"))
-            with http.client.HTTPResponse(cast("socket.socket", _Answer(connection))) as response:
+            answer = cast("socket.socket", _Answer(network, connection))
+            with http.client.HTTPResponse(answer) as response:
                 response.begin()
                 return (
                     response.status,
