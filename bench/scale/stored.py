@@ -36,7 +36,7 @@ def prepare(home: Home, count: int) -> None:
 
 
 def measure(small: Site, large: Site, sizes: tuple[int, int], rounds: int) -> None:
-    def row(name: str, little: Work, much: Work, calls: int = _CALLS) -> list[str]:
+    def row(name: str, little: Work, much: Work, rounds: int, calls: int) -> list[str]:
         before, after = figures.alternate(little, much, rounds, calls)
         ratios = figures.ratios(after, before)
         verdict = "yes" if median(ratios) <= LIMIT else "**no**"
@@ -51,9 +51,9 @@ def measure(small: Site, large: Site, sizes: tuple[int, int], rounds: int) -> No
     def rows() -> Iterator[list[str]]:
         little, much = (dict(_works(*each)) for each in zip((small, large), sizes, strict=True))
         for name, work in little.items():
-            yield row(name, work, much[name])
+            yield row(name, work, much[name], rounds, _CALLS)
         for name, path in _LINEAR.items():
-            yield row(name, partial(small.get, path), partial(large.get, path), calls=1)
+            yield row(name, partial(small.get, path), partial(large.get, path), min(rounds, 2), 1)
 
     for site in (small, large):
         jobs.roll_up_counts(site.authority)
