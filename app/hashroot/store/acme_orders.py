@@ -18,8 +18,9 @@ from sqlalchemy import (
     update,
 )
 
+from hashroot.store.certificates import STORED, CertificateRow
 from hashroot.store.lookups import Lookup
-from hashroot.store.tables import acme_authorizations, acme_orders
+from hashroot.store.tables import acme_authorizations, acme_orders, certificates
 
 
 class Status(StrEnum):
@@ -102,6 +103,9 @@ _BY_AUTHORIZATION = _queries(
     acme_orders.c.id
     == select(_part.c.order_id).where(_part.c.id == bindparam("wanted")).scalar_subquery()
 )
+_ISSUED = Lookup(
+    select(*certificates.c[*STORED]).where(certificates.c.serial == bindparam("serial"))
+)
 
 
 def add(connection: Connection, order: Order) -> None:
@@ -149,6 +153,13 @@ def settle(connection: Connection, order_id: str, serial: str, now: datetime) ->
     """Give the order its certificate. False unless it was ready."""
     values = {"wanted": order_id, "now": now, "status": Status.VALID, "serial": serial}
     return connection.execute(_SETTLE, values).rowcount == 1
+
+
+def issued(connection: Connection, serial: str, actor: str) -> CertificateRow | None:
+    """For downloading its chain: without its id or revocation."""
+    rows = _ISSUED.rows(connection, {"serial": serial})
+    found = (CertificateRow(**dict(zip(STORED, row, strict=True))) for row in rows)
+    return next((each for each in found if each.requested_by == actor), None)
 
 
 def usable_ids(

@@ -219,7 +219,8 @@ def certificate(
     authority: Authority, client: Client, serial: str, root: str | None
 ) -> CertificateInfo:
     with authority.database.read() as connection:
-        row = records.find_row(connection, serial)
-    if row.requested_by != client.actor.name:
-        raise unauthorized("this certificate belongs to another account")
+        row = acme_orders.issued(connection, records.parse_serial(serial), client.actor.name)
+        if row is None:
+            records.find_row(connection, serial)  # raises if there is none at all
+            raise unauthorized("this certificate belongs to another account")
     return records.describe(client.hierarchy, row, Certificate(row.der), root)
