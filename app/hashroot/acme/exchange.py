@@ -128,6 +128,11 @@ class Door:
         self.issue = issue
         self.complete = complete
         self.links = Links(authority.settings.public_url)
+        self._constant_headers = [
+            (b"cache-control", b"no-store"),
+            (b"access-control-allow-origin", b"*"),
+            (b"link", f'<{self.links.to("directory")}>;rel="index"'.encode()),
+        ]
         self.validators = Validators(authority, self._take)
         self._admit = Batcher(partial(admission.admit, authority, self.links), 256).submit
 
@@ -140,10 +145,9 @@ class Door:
             response = refuse(error)
             if response.status_code in (401, 403):
                 await asyncio.to_thread(self._record_refusal, request, error)
-        response.headers["Replay-Nonce"] = nonces.fresh(self.authority)
-        response.headers["Cache-Control"] = "no-store"
-        response.headers["Access-Control-Allow-Origin"] = "*"
-        return linked(response, [("index", self.links.to("directory"))])
+        response.raw_headers += [(b"replay-nonce", nonces.fresh(self.authority).encode())]
+        response.raw_headers += self._constant_headers
+        return response
 
     def _record_refusal(self, request: Request, error: HashrootError) -> None:
         actor = Actor(audit_log.STRANGER, request.client.host if request.client else None)

@@ -8,12 +8,16 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from fastapi import FastAPI
 from pydantic import TypeAdapter, ValidationError
+from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.routing import Router
+from starlette.types import Message, Receive, Scope, Send
 
 from hashroot import clock
+from hashroot.acme.links import PREFIX
 from hashroot.api import metrics, problems
 from hashroot.api.routing import json_object
 from hashroot.api.rules import RULES
@@ -28,6 +32,7 @@ from hashroot.web.bodies import read_body
 
 _JSON = "application/json"
 _ISSUE, _VERIFY = "/api/v1/certificates", "/api/v1/verify"
+_ACME = f"{PREFIX}/"
 _LARGEST_BODY = 64 * 1024
 _REMEMBER_SECONDS = 1
 _ISSUED, _REPORT = TypeAdapter(CertificateInfo), TypeAdapter(Report)
@@ -40,13 +45,19 @@ class _Route(NamedTuple):
 
 
 class Express:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: FastAPI, service: Service) -> None:
         self._app = app
+        # ACME has routes and errors of its own, and needs nothing from FastAPI.
+        acme = [route for route in app.routes if getattr(route, "path", "").startswith(_ACME)]
+        self._acme = ServerErrorMiddleware(Router(acme), app.exception_handlers[Exception])
         self._service = service
         self._admissions: dict[bytes, Admission] = {}
         self._forget_at = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST" and scope["path"].startswith(_ACME):
+            await self._acme(scope, receive, send)
+            return
         try:
             response, receive = await self._try(scope, receive)
         except HashrootError as error:

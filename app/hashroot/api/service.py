@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 
 from hashroot.api import metrics
@@ -13,11 +15,11 @@ from hashroot.authority.issuance import Draft, Order, Outcome
 from hashroot.authority.people import tokens
 from hashroot.crypto.base import Family
 from hashroot.errors import HashrootError
-from hashroot.models.certificates import MAX_BATCH
 from hashroot.web.batching import Batcher
 
 _LARGEST_BATCH = 128
 _LARGEST_SLOW_BATCH = 16
+_LEAST_PORTION = 8
 _issued = cache(metrics.ISSUED.labels)
 _PASSING = (issuance.IN_PROGRESS, issuance.CHANGED)
 _TWIN_SECONDS = 20
@@ -30,8 +32,18 @@ class Service:
         self.admit = Batcher(partial(tokens.admissions, authority), 512).submit
         self.verify = Batcher(partial(verification.verify_all, authority), _LARGEST_BATCH).submit
         self._prepare = Batcher(partial(issuance.prepare, authority), _LARGEST_BATCH)
+        self._batches = 0
         # One queue for each issuer, so that a slow key holds up no other.
         self._complete: dict[int, Batcher[Draft, Outcome]] = {}
+
+    @contextmanager
+    def batch(self) -> Iterator[Callable[[], int]]:
+        """Yields how many of a batch's requests to begin at once, since each holds memory."""
+        self._batches += 1
+        try:
+            yield lambda: max(_LARGEST_BATCH // self._batches, _LEAST_PORTION)
+        finally:
+            self._batches -= 1
 
     async def issue(self, order: Order) -> Outcome:
         """Tries again if a first attempt is still under way, or a rotation came in between."""
@@ -59,8 +71,8 @@ class Service:
         if issuer.id not in self._complete:
             work = partial(issuance.complete, self.authority)
             slow = any(key.algorithm.family is Family.SLH_DSA for key in issuer.keys)
-            # A slow key's queue holds one whole batch, and never all of a process's requests.
-            sizes = (_LARGEST_SLOW_BATCH, MAX_BATCH) if slow else (_LARGEST_BATCH,)
+            # A slow key's queue must never hold all of a process's requests.
+            sizes = (_LARGEST_SLOW_BATCH, 2 * _LARGEST_BATCH) if slow else (_LARGEST_BATCH,)
             self._complete[issuer.id] = Batcher(work, *sizes)
         return self._complete[issuer.id]
 

@@ -31,7 +31,7 @@ from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.csr import Csr, read_csr
 from hashroot.pkix.lint import LintedCertificate
 from hashroot.pkix.names import name_text
-from hashroot.store import audit, certificates, fleet, idempotency, leases, leaves
+from hashroot.store import audit, ca, certificates, fleet, idempotency, leases, leaves
 
 Outcome = CertificateInfo | HashrootError
 
@@ -48,6 +48,8 @@ class Order:
     """For a certificate that the CA issues to itself, which no stored profile governs."""
     proven_names: tuple[x509.GeneralName, ...] | None = None
     """From ACME: exactly the names to issue, on a chain that stock servers can load."""
+    csr: Csr | None = None
+    """That of the request, if it has been read already."""
     on_store: Callable[[Connection, str], HashrootError | None] | None = None
     """Gets the serial in the storing transaction. If it objects, the certificate is dropped."""
 
@@ -142,10 +144,10 @@ def draft_in_haste(authority: Authority, hierarchy: Hierarchy, order: Order) -> 
     """Without reading the database, on a hierarchy that may be out of date.
 
     `complete` stores it only if the generation still stands and the key is not banned. None means
-    that `prepare` must decide: it may be refused, or its signature is too dear to risk.
+    that `prepare` must decide, since it may be refused.
     """
     draft = _draft(authority, hierarchy, order)
-    if not isinstance(draft, Draft) or draft.plan.issuer.costly:
+    if not isinstance(draft, Draft):
         return None
     return Draft(order, draft.plan, hierarchy, draft.linted, hasty=True)
 
@@ -156,6 +158,7 @@ def complete(authority: Authority, drafts: Sequence[Draft]) -> list[Outcome]:
     with leases.claim(authority.database, [order.lease for order in retriable]) as held:
         # The first attempt may have finished between `prepare` and the claim.
         outcomes = _replays(authority, retriable)
+        outcomes |= _too_dear_to_risk(authority, drafts)
         for order in retriable:
             if order not in outcomes and order.lease not in held:
                 outcomes[order] = ConflictError(
@@ -169,13 +172,24 @@ def complete(authority: Authority, drafts: Sequence[Draft]) -> list[Outcome]:
     return [outcomes[draft.order] for draft in drafts]
 
 
+def _too_dear_to_risk(authority: Authority, drafts: Sequence[Draft]) -> dict[Order, Outcome]:
+    """A scarce or slow signature is not spent on a hasty draft that would then be dropped."""
+    hasty = [draft for draft in drafts if draft.hasty and draft.plan.issuer.costly]
+    if not hasty:
+        return {}
+    with authority.database.read() as connection:
+        generation, banned = ca.generation(connection), _with_banned_keys(connection, hasty)
+    stale = {draft.order: _changed() for draft in hasty if draft.hierarchy.generation != generation}
+    return {**{draft.order: records.compromised_key() for draft in banned}, **stale}
+
+
 def _draft(authority: Authority, hierarchy: Hierarchy, order: Order) -> Draft | HashrootError:
     def latest_of(holder: int) -> fleet.Held | None:
         with authority.database.read() as connection:
             return fleet.latest_of(connection, holder)
 
     try:
-        plan = order.plan(hierarchy, read_csr(order.request.csr), latest_of)
+        plan = order.plan(hierarchy, order.csr or read_csr(order.request.csr), latest_of)
         linted = LintedCertificate(plan.template(authority.locations(plan.issuer, leaf=True)))
     except HashrootError as error:
         return error

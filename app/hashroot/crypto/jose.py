@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from joserfc import jwk as jose_keys
@@ -24,12 +25,14 @@ _BY_CURVE = {
     "P-521": ("ES512",),
     "Ed25519": ("EdDSA", "Ed25519"),
 }
+_BASE64URL = re.compile(r"[A-Za-z0-9_-]*")
 _ML_DSA_ALGORITHMS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 ALGORITHMS = (
     *_RSA_ALGORITHMS,
     *(a for each in _BY_CURVE.values() for a in each),
     *_ML_DSA_ALGORITHMS,
 )
+_LONGEST_REMEMBERED = 1024
 MAC_HASHES = {"HS256": "sha256", "HS384": "sha384", "HS512": "sha512"}
 
 # RFC 7638: the members that identify a key, in order.
@@ -50,7 +53,7 @@ def encode(data: bytes) -> str:
 
 def decode(text: str) -> bytes:
     """Raises ValueError unless this is base64url without padding."""
-    if not re.fullmatch(r"[A-Za-z0-9_-]*", text):
+    if not _BASE64URL.fullmatch(text):
         raise ValueError("it is not base64url without padding")
     return base64.urlsafe_b64decode(text + "=" * (-len(text) % 4))
 
@@ -110,7 +113,20 @@ class WebKey:
         if self.public_key.algorithm.family is Family.ML_DSA:
             return self.public_key.algorithm.is_valid(self.public_key.raw, message, signature)
         scheme = JWSRegistry.algorithms[algorithm]
-        return scheme.verify(message, signature, jose_keys.import_key(dict(self.members)))
+        return scheme.verify(message, signature, _imported(tuple(self.members.items())))
+
+
+def _imported(members: tuple[tuple[str, str], ...]) -> jose_keys.Key:
+    usual = sum(len(value) for _, value in members) <= _LONGEST_REMEMBERED
+    return (_import_once if usual else _import)(members)
+
+
+def _import(members: tuple[tuple[str, str], ...]) -> jose_keys.Key:
+    return jose_keys.import_key(dict(members))
+
+
+# An account signs several requests for each order.
+_import_once = lru_cache(maxsize=512)(_import)
 
 
 def _spki(members: dict[str, str]) -> bytes:
@@ -120,6 +136,6 @@ def _spki(members: dict[str, str]) -> bytes:
         return by_name(members["alg"]).public_key(decode(members["pub"])).spki
     if members.get("crv", "P-256") not in _BY_CURVE:
         raise ValueError(f"its curve must be one of {', '.join(_BY_CURVE)}")
-    key = jose_keys.import_key(dict(members))
+    key = _imported(tuple(members.items()))
     assert not isinstance(key, jose_keys.OctKey)
     return key.as_der(private=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from hashroot.store.bulk import insert_rows
 from hashroot.store.database import upsert
 from hashroot.store.tables import key_states, ledger, sightings, skipped_ranges, witness_directories
 
@@ -72,7 +73,7 @@ def reserve(connection: Connection, key_id: str, entries: Sequence[Entry]) -> bo
     )
     if connection.execute(advance).rowcount != 1:
         return False
-    connection.execute(insert(ledger), [{"key_id": key_id, **vars(entry)} for entry in entries])
+    insert_rows(connection, ledger, [{"key_id": key_id, **vars(entry)} for entry in entries])
     return True
 
 

@@ -1,4 +1,5 @@
 import asyncio
+from itertools import starmap
 from typing import Annotated
 
 from fastapi import Header, Query, Response
@@ -63,10 +64,10 @@ def preview_certificate(body: CertificateRequest, caller: Caller) -> Preview:
     return caller.preview(body)
 
 
-@batch_routes.post("/batch")
+@batch_routes.post("/batch", response_model=BatchResults)
 async def issue_batch(
     body: BatchRequest, caller: Caller, service: TheService, idempotency_key: IdempotencyKey = None
-) -> BatchResults:
+) -> Response:
     if len(body.requests) > MAX_BATCH:
         raise TooLargeError("batch_too_large", f"a batch holds at most {MAX_BATCH} requests")
 
@@ -82,8 +83,13 @@ async def issue_batch(
             await service.record_refusal(caller.actor, f"request {position} of a batch", outcome)
         return problem_for(outcome) if isinstance(outcome, HashrootError) else outcome
 
-    pending = (issue(position, fields) for position, fields in enumerate(body.requests))
-    return BatchResults(results=await asyncio.gather(*pending))
+    results: list[CertificateInfo | Problem] = []
+    with service.batch() as portion:
+        while len(results) < len(body.requests):
+            start = len(results)
+            part = enumerate(body.requests[start : start + portion()], start)
+            results += await asyncio.gather(*starmap(issue, part))
+    return Response(BatchResults(results=results).model_dump_json(), media_type="application/json")
 
 
 @routes.get("")

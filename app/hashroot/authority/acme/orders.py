@@ -161,6 +161,7 @@ def finalization(
         CertificateRequest(csr=pem, profile=order.profile),
         idempotency_key=f"order {order.id}" if costly else None,
         proven_names=tuple(wanted),
+        csr=csr,
         on_store=partial(_settle, order),
     )
 
