@@ -4,6 +4,10 @@ import pytest
 
 from hashroot import clock
 from hashroot.authority.fleet.migration import Wave, holder_of
+from hashroot.crypto.lattice import ML_DSA_65
+from hashroot.pkix import csr as requests
+from hashroot.pkix.names import guess_name
+from hashroot.pkix.reader import Kind, to_pem
 from tests.fleet.conftest import Profile
 from tests.support.console import signed_in, unique
 
@@ -95,3 +99,11 @@ def test_the_console_previews_starts_and_shows_a_migration(ca):
     admin.post(f"/console/migrations/{profile.name}/finish", force="on")
     assert profile.status()["phase"] == "finished"
     assert profile.name in admin.get("/console/migrations").text
+
+
+def test_a_new_holder_whose_key_has_no_new_route_is_not_counted(ca):
+    profile = Profile(ca)
+    profile.start("ecdsa", "falcon", share=100)
+    csr = to_pem(requests.make_csr(ML_DSA_65.generate(), [guess_name("a.example.test")]), Kind.CSR)
+    assert ca.issue(csr, profile=profile.name)["issuer"] == "ml-dsa"
+    assert profile.step("finish")["counts"]["total"] == 0

@@ -1,6 +1,6 @@
 """Deciding whether a parent may certify a CA, and what the certificate will say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from cryptography import x509
@@ -47,10 +47,22 @@ def parent_chains(
     return [chain for chain, objection in zip(chains, objections, strict=True) if not objection]
 
 
-def _is_weak_point(algorithm: Algorithm, chains: Sequence[Chain]) -> bool:
+def _roots(chains: Sequence[Chain]) -> list[Algorithm]:
+    return [chain.root.signatory.public_key.algorithm for chain in chains]
+
+
+def _is_weak_point(algorithm: Algorithm, roots: Iterable[Algorithm]) -> bool:
     """Whoever breaks a classical key under a hash-based root can issue in that root's name."""
-    roots = (chain.root.signatory.public_key.algorithm for chain in chains)
     return not algorithm.quantum_safe and any(root.hash_based for root in roots)
+
+
+def path_length_for(
+    stated: int | None, algorithm: Algorithm, roots: Iterable[Algorithm], *, is_root: bool = False
+) -> int | None:
+    if stated is None and _is_weak_point(algorithm, roots):
+        # A root signs no leaves, so its cross-certificate needs room for one level.
+        return 1 if is_root else 0
+    return stated
 
 
 def lifetime(
@@ -59,7 +71,7 @@ def lifetime(
     """No `chains` means a root's own certificate."""
     if not chains:
         return clock.parse_duration(terms.validity or _ROOT_LIFE)
-    usual = _WEAK_POINT_LIFE if _is_weak_point(algorithm, chains) else INTERMEDIATE_LIFE
+    usual = _WEAK_POINT_LIFE if _is_weak_point(algorithm, _roots(chains)) else INTERMEDIATE_LIFE
     left = max(chain.not_after for chain in chains) - now.replace(microsecond=0)
     return min(clock.parse_duration(terms.validity or usual), left)
 
@@ -93,10 +105,8 @@ def ca_template(
 ) -> Template:
     """Limits that `terms` leaves open are those that the issuer was made with."""
     key = issuer.signatory.public_key
-    path_length = issuer.path_length if terms.path_length is None else terms.path_length
-    if path_length is None and _is_weak_point(key.algorithm, chains):
-        # A root signs no leaves, so its cross-certificate needs room for one level.
-        path_length = 1 if issuer.is_root else 0
+    stated = issuer.path_length if terms.path_length is None else terms.path_length
+    path_length = path_length_for(stated, key.algorithm, _roots(chains), is_root=issuer.is_root)
     # Without it, a policy that a profile puts in a leaf would not be valid on the path.
     extensions = [RawExtension.of(_ANY_POLICY)] if chains else []
     if limits := _name_constraints(issuer, terms):

@@ -113,9 +113,13 @@ def _can_sign(
     return not state.frozen_reason and state.next_index < limit
 
 
+def usual_life(issuer: Issuer) -> timedelta:
+    return _ROOT_LIFE if issuer.is_root else _INTERMEDIATE_LIFE
+
+
 def _lifetime(issuer: Issuer, state: ledger.KeyState | None, now: datetime) -> timedelta:
     """Renewed at half its life, a stateful key's CRL takes at most every second index."""
-    usual = _ROOT_LIFE if issuer.is_root else _INTERMEDIATE_LIFE
+    usual = usual_life(issuer)
     if state is None:
         return usual
     budget = Budget.model_validate(state.budget)

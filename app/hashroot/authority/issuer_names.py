@@ -25,10 +25,13 @@ RESERVED = {"bundle"}  # /trust/bundle.pem
 def subject_for(authority: Authority, definition: IssuerDefinition) -> bytes:
     if definition.subject:
         return names.parse_subject(definition.subject).public_bytes()
-    organization = authority.identity.organization
-    common_name = f"{organization} {definition.name}"
+    return usual_subject(authority.identity.organization, definition.name)
+
+
+def usual_subject(organization: str, name: str) -> bytes:
+    common_name = f"{organization} {name}"
     if len(common_name.encode()) > MAX_COMMON_NAME:
-        common_name = definition.name
+        common_name = name
     fields = ((NameOID.ORGANIZATION_NAME, organization), (NameOID.COMMON_NAME, common_name))
     return x509.Name([x509.NameAttribute(*field) for field in fields]).public_bytes()
 

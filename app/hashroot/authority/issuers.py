@@ -64,8 +64,13 @@ def create_issuer(
     request: IssuerRequest,
     progress: Progress | None = None,
     on_store: Callable[[Connection], None] | None = None,
+    *,
+    terms: Terms | None = None,
 ) -> IssuerInfo:
-    """`on_store` runs in the transaction that stores the issuer."""
+    """`on_store` runs in the transaction that stores the issuer.
+
+    `terms` are for its first certificate alone; the request's limits stay the issuer's own.
+    """
     issuer_keys.algorithms_of(request)  # a bad name is reported before any conflict
     subject = issuer_names.subject_for(authority, request)
     with issuer_names.claiming(authority, request.name, subject) as hierarchy:
@@ -73,7 +78,7 @@ def create_issuer(
         role = Role.INTERMEDIATE if parent else Role.ROOT
         issuer = issuer_keys.generate(authority, request, subject, life, role, progress)
         try:
-            certificate = certify(authority, issuer, parent, request)
+            certificate = certify(authority, issuer, parent, terms or request)
         except HashrootError:
             issuer_keys.discard(authority, issuer)
             raise

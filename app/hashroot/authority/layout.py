@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 from hashroot import clock
 from hashroot.authority import issuer_keys
 from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
-from hashroot.authority.ca_plan import INTERMEDIATE_LIFE
+from hashroot.authority.ca_plan import INTERMEDIATE_LIFE, path_length_for
 from hashroot.authority.issuer_names import RESERVED
 from hashroot.crypto.base import Algorithm, Family
 from hashroot.errors import BadInputError, HashrootError, describe_invalid
@@ -144,11 +144,14 @@ def _check_alone(issuer: LaidOutIssuer, subjects: dict[Hashable, str]) -> None:
 
 
 def _chains_of(issuer: LaidOutIssuer, known: Mapping[str, list[_Chain]]) -> list[_Chain]:
-    """With the path lengths that `ca_plan` will give."""
     algorithm, *_ = issuer_keys.algorithms_of(issuer)
-    stated = inf if issuer.path_length is None else issuer.path_length
+
+    def limit(above: list[_Chain]) -> float:
+        found = path_length_for(issuer.path_length, algorithm, (chain.root for chain in above))
+        return inf if found is None else found
+
     if not issuer.parents:
-        return [_Chain(issuer.name, algorithm, stated)]
+        return [_Chain(issuer.name, algorithm, limit([]))]
     chains: list[_Chain] = []
     for parent in issuer.parents:
         above = [chain for chain in known[parent] if chain.room >= 1]
@@ -157,9 +160,7 @@ def _chains_of(issuer: LaidOutIssuer, known: Mapping[str, list[_Chain]]) -> list
                 f"no CA may be below {parent}; raise the path_length there or further up "
                 "(it is 0 by default for a classical key under a hash-based root)"
             )
-        weak = not algorithm.quantum_safe and any(chain.root.hash_based for chain in above)
-        limit = 0 if weak and issuer.path_length is None else stated
-        chains += (chain._replace(room=min(chain.room - 1, limit)) for chain in above)
+        chains += (chain._replace(room=min(chain.room - 1, limit(above))) for chain in above)
     return list(dict.fromkeys(chains))
 
 

@@ -98,7 +98,7 @@ def plan_leaf(
         )
     require_active(issuer)
     validity = clock.parse_duration(request.validity or profile.validity)
-    chains = _chains_to(hierarchy, issuer, route.root, now, now + min(validity, _HANDOVER))
+    chains = _chains_to(hierarchy, issuer, route.root, now, validity)
     if stock:
         chains.sort(key=partial(_awkwardness, algorithm))
     if chains[0].objection(naming.subject, naming.alt_names):
@@ -203,7 +203,7 @@ def _route(
 
 
 def _chains_to(
-    hierarchy: Hierarchy, issuer: Issuer, root: str | None, now: datetime, handover: datetime
+    hierarchy: Hierarchy, issuer: Issuer, root: str | None, now: datetime, validity: timedelta
 ) -> list[Chain]:
     live = chains = live_chains(hierarchy, issuer, now)
     if root is not None:
@@ -214,6 +214,12 @@ def _chains_to(
             raise RefusedError(
                 "no_such_chain", f"{issuer.name} has no live chain to {root}; it has {roots}"
             )
+    return by_handover(chains, now, validity)
+
+
+def by_handover(chains: list[Chain], now: datetime, validity: timedelta) -> list[Chain]:
+    """Those to a rotated root in its last days come last."""
+    handover = now + min(validity, _HANDOVER)
     return sorted(chains, key=lambda c: bool(c.root.successor_id) and c.not_after < handover)
 
 

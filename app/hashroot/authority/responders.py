@@ -17,6 +17,7 @@ from hashroot.authority.access import TIMER, Actor
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.crypto.algorithms import load_public_key
+from hashroot.crypto.base import Algorithm, PublicKey
 from hashroot.crypto.classical import P256
 from hashroot.crypto.lattice import ML_DSA_65
 from hashroot.errors import HashrootError
@@ -63,31 +64,42 @@ def _due(hierarchy: Hierarchy) -> Iterator[Issuer]:
                 yield issuer
 
 
-def _renew(authority: Authority, actor: Actor, issuer: Issuer) -> None:
-    now, hierarchy = clock.now(), authority.hierarchy()
-    algorithm = ML_DSA_65 if issuer.signatory.public_key.algorithm.quantum_safe else P256
+def algorithm_for(issuer: Issuer) -> Algorithm:
+    return ML_DSA_65 if issuer.signatory.public_key.algorithm.quantum_safe else P256
+
+
+def _subject(issuer: Issuer) -> bytes:
     unit = x509.NameAttribute(NameOID.ORGANIZATIONAL_UNIT_NAME, "OCSP responder")
     rdns = [*x509.Name.from_bytes(issuer.subject).rdns, x509.RelativeDistinguishedName([unit])]
-    subject = x509.Name(rdns).public_bytes()
+    return x509.Name(rdns).public_bytes()
+
+
+def template_for(issuer: Issuer, key: PublicKey, now: datetime, until: datetime) -> Template:
+    return Template(
+        signatory=issuer.signatory,
+        subject=_subject(issuer),
+        public_key=key,
+        key_identifier=key.key_identifier,
+        not_before=signing.backdated(now),
+        not_after=until,
+        key_usage=key_usage("digital_signature"),
+        extensions=[
+            RawExtension.of(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.OCSP_SIGNING])),
+            RawExtension.of(x509.OCSPNoCheck()),
+        ],
+    )
+
+
+def _renew(authority: Authority, actor: Actor, issuer: Issuer) -> None:
+    now, hierarchy = clock.now(), authority.hierarchy()
+    algorithm, subject = algorithm_for(issuer), _subject(issuer)
     spec = KeySpec(
         issuer=issuer.name, algorithm=algorithm.name, role=Role.RESPONDER, subject=subject
     )
     info = authority.signer.create_key(spec)
     key = load_public_key(info.spki)
     try:
-        template = Template(
-            signatory=issuer.signatory,
-            subject=subject,
-            public_key=key,
-            key_identifier=key.key_identifier,
-            not_before=signing.backdated(now),
-            not_after=_lasts_until(hierarchy, issuer, now) or now,
-            key_usage=key_usage("digital_signature"),
-            extensions=[
-                RawExtension.of(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.OCSP_SIGNING])),
-                RawExtension.of(x509.OCSPNoCheck()),
-            ],
-        )
+        template = template_for(issuer, key, now, _lasts_until(hierarchy, issuer, now) or now)
         (signed,) = signing.sign_certificates(
             authority.signer, issuer, [LintedCertificate(template)]
         )

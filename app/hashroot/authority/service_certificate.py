@@ -12,6 +12,7 @@ from hashroot.authority import issuance, records
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Chain, Hierarchy
+from hashroot.authority.leaf_plan import by_handover
 from hashroot.crypto.classical import P256
 from hashroot.errors import BadInputError, ConflictError, NotFoundError
 from hashroot.models.certificates import CertificateRequest
@@ -62,11 +63,12 @@ def ensure(authority: Authority, host: str | None = None) -> None:
 
 def _classical_chain(hierarchy: Hierarchy, issuer_name: str | None) -> Chain:
     """Python's TLS, and most clients', verifies only classical signatures."""
-    now = clock.now()
-    for issuer in [hierarchy.current(issuer_name)] if issuer_name else hierarchy.issuers.values():
-        if issuer.is_root or issuer.successor_id or issuer.status != IssuerStatus.ACTIVE:
+    now, validity = clock.now(), clock.parse_duration(_PROFILE.validity)
+    # A successor takes its predecessor's place in the order, so that clients keep their root.
+    for issuer in map(hierarchy.current, [issuer_name] if issuer_name else hierarchy.issuers):
+        if issuer.is_root or issuer.status != IssuerStatus.ACTIVE:
             continue
-        for chain in hierarchy.live_chains(issuer, now):
+        for chain in by_handover(hierarchy.live_chains(issuer, now), now, validity):
             if not any(link.certificate.public_key.algorithm.quantum_safe for link in chain.links):
                 return chain
     raise ConflictError(

@@ -10,29 +10,25 @@ from datetime import timedelta
 from functools import cached_property
 
 from cryptography import x509
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from hashroot import clock
-from hashroot.authority import ca_plan, issuer_keys, records
+from hashroot.authority import ca_plan, issuer_keys, issuer_names, records, responders
 from hashroot.authority.access import TIMER
 from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
-from hashroot.authority.context import Authority
+from hashroot.authority.context import Authority, locations
 from hashroot.authority.hierarchy import Chain, Issuer, Link
 from hashroot.authority.leaf_names import grant_names
 from hashroot.authority.leaf_plan import LeafPlan
 from hashroot.crypto import der
 from hashroot.crypto.base import Family
-from hashroot.crypto.classical import P256
-from hashroot.crypto.lattice import ML_DSA_65
 from hashroot.errors import BadInputError
 from hashroot.models.issuers import Terms
 from hashroot.pkix import hybrid, names, ocsp
 from hashroot.pkix.certificate import Certificate
-from hashroot.pkix.csr import MAX_COMMON_NAME, Csr
-from hashroot.pkix.extensions import RawExtension
+from hashroot.pkix.csr import Csr
 from hashroot.pkix.reader import Kind
 from hashroot.pkix.signed import Signed
-from hashroot.pkix.template import EMPTY_NAME, Locations, Template, key_usage, random_serial
+from hashroot.pkix.template import EMPTY_NAME, Locations, Template, random_serial
 from hashroot.planning.levels import Level
 from hashroot.planning.specimens import Specimen, specimen_of
 
@@ -62,8 +58,8 @@ class DraftCa:
     @cached_property
     def delegate(self) -> Specimen | None:
         """A costly key answers OCSP through another, whose certificate comes along."""
-        key = self.level.primary
-        return specimen_of(ML_DSA_65 if key.quantum_safe else P256) if key.costly else None
+        costly = self.level.primary.costly
+        return specimen_of(responders.algorithm_for(self.issuer)) if costly else None
 
 
 def usual_name(level: Level, *, root: bool) -> str:
@@ -101,11 +97,12 @@ class Drafter:
 
     def ca(self, level: Level, name: str, parent: DraftCa | None) -> DraftCa:
         keys = [each.public_key for each in level.specimens]
-        issuer = issuer_keys.external(name, self._subject(name), keys, keys[0].key_identifier)
+        subject = issuer_names.usual_subject(self._site.organization, name)
+        issuer = issuer_keys.external(name, subject, keys, keys[0].key_identifier)
         issuer = replace(issuer, is_root=parent is None)
         chains = [parent.chain] if parent else []
-        locations = self._locations(parent, leaf=False) if parent else None
-        template = ca_plan.ca_template(issuer, Terms(), chains, locations, self._now)
+        pointers = self._locations(parent, leaf=False) if parent else None
+        template = ca_plan.ca_template(issuer, Terms(), chains, pointers, self._now)
         certificate = Certificate(_certificate(template, parent.level if parent else level))
         row = records.row_for(certificate, TIMER, issuer.id)
         link = Link(issuer, parent.issuer if parent else issuer, row, certificate)
@@ -124,7 +121,9 @@ class Drafter:
         key, attached = parent.level.specimens[0], None
         if parent.delegate:
             key = parent.delegate
-            attached = _certificate(self._responder(parent, key), parent.level)
+            period = self._now, parent.chain.not_after
+            template = responders.template_for(parent.issuer, key.public_key, *period)
+            attached = _certificate(template, parent.level)
         digest, serial = hashlib.sha1(usedforsecurity=False).digest(), random_serial()
         asked = der.sequence(_SHA1, *[der.octet_string(digest)] * 2, der.integer(serial))
         request = ocsp.Request([ocsp.Question(asked, "sha1", digest, digest, serial)], None)
@@ -132,31 +131,5 @@ class Drafter:
         body = ocsp.response_body(key.public_key, request, [good], self._now, self._now)
         return len(ocsp.response(_signed(body, key), attached))
 
-    def _responder(self, parent: DraftCa, key: Specimen) -> Template:
-        unit = x509.NameAttribute(NameOID.ORGANIZATIONAL_UNIT_NAME, "OCSP responder")
-        return Template(
-            signatory=parent.issuer.signatory,
-            subject=x509.Name([*x509.Name.from_bytes(parent.issuer.subject), unit]).public_bytes(),
-            public_key=key.public_key,
-            key_identifier=key.public_key.key_identifier,
-            not_before=self._now,
-            not_after=parent.chain.not_after,
-            key_usage=key_usage("digital_signature"),
-            extensions=[
-                RawExtension.of(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.OCSP_SIGNING])),
-                RawExtension.of(x509.OCSPNoCheck()),
-            ],
-        )
-
-    def _subject(self, name: str) -> bytes:
-        organization = self._site.organization
-        full = f"{organization} {name}"
-        common_name = full if len(full.encode()) <= MAX_COMMON_NAME else name
-        fields = ((NameOID.ORGANIZATION_NAME, organization), (NameOID.COMMON_NAME, common_name))
-        return x509.Name([x509.NameAttribute(*field) for field in fields]).public_bytes()
-
     def _locations(self, parent: DraftCa, *, leaf: bool) -> Locations:
-        base, name = self._site.url, parent.issuer.name
-        return Locations(
-            f"{base}/trust/{name}.p7c", f"{base}/crl/{name}.crl", f"{base}/ocsp" if leaf else None
-        )
+        return locations(self._site.url, parent.issuer.name, leaf=leaf)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from hashroot import clock
+from hashroot.authority.crls import usual_life
 from hashroot.crypto.stateful import StatefulAlgorithm
 from hashroot.models.planning import KeyLife, Scenario
 from hashroot.planning.drafts import DraftCa
@@ -12,9 +13,6 @@ from hashroot.signer.budget import Budget
 YEAR_DAYS = 365.25
 
 _DAY = timedelta(days=1)
-# A CRL is renewed at half its life.
-_ROOT_CRLS_A_DAY = 2 / 30
-_INTERMEDIATE_CRLS_A_DAY = 2 / 7
 
 
 def _capacity(level: Level) -> int | None:
@@ -30,7 +28,7 @@ def of_ca(ca: DraftCa, scenario: Scenario, *, signs_leaves: bool) -> KeyLife | N
     days = ca.validity / _DAY
     # A small key's CRLs last longer, so that they take at most every second index.
     half_pace = (capacity - budget.opening) / days / 2
-    crls = min(_ROOT_CRLS_A_DAY if ca.issuer.is_root else _INTERMEDIATE_CRLS_A_DAY, half_pace)
+    crls = min(2 * _DAY / usual_life(ca.issuer), half_pace)  # each is renewed at half its life
     rate = scenario.rate if signs_leaves else scenario.ca_rate / YEAR_DAYS
     return _life(capacity, capacity - budget.crl_reserve, rate, crls, days)
 

@@ -80,7 +80,13 @@ def _reroute(
             f"{issuer.name} has no live chain to {root or 'any root'}; "
             f"run `hashroot issuer cross-certify {issuer.name} --parent {root or 'ROOT'}` first",
         )
-    return Route(issuer=issuer.name, root=root or (present_root if present_root in roots else None))
+    line = (
+        hierarchy.lineage(present_root)
+        if present_root and present_root in hierarchy.issuers
+        else set()
+    )
+    stays = any(chain.root.id in line for chain in roots.values())
+    return Route(issuer=issuer.name, root=root or (present_root if stays else None))
 
 
 def cautions(hierarchy: Hierarchy, migration: MigrationSummary, now: datetime) -> list[str]:

@@ -10,6 +10,7 @@ from datetime import timedelta
 
 from pydantic import AwareDatetime, BaseModel
 
+from hashroot.crypto import algorithms
 from hashroot.crypto.base import Family
 from hashroot.models.fleet import Phase
 from hashroot.models.profiles import Profile, Route
@@ -65,7 +66,9 @@ class Migration:
         return self.waves[-1].selects(holder)
 
     def routed(self, held: Held) -> bool:
-        return held.migration_id == self.row.id
+        """A new holder is taken whatever its key, but some families have no new route."""
+        taken = held.migration_id == self.row.id
+        return taken and algorithms.by_name(held.key_algorithm).family in self.routes
 
     def on_target_chain(self, held: Held) -> bool:
         right_issuer = self._issuers is None or held.issuer_id in self._issuers
