@@ -261,6 +261,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_certificates"),
         sa.UniqueConstraint("serial", "issuer_id", name="uq_certificates_serial_issuer_id"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Keys and signatures do not compress, and trying takes as long as storing them.
+        op.execute("ALTER TABLE certificates ALTER der SET STORAGE EXTERNAL")
     op.create_index("ix_certificates_holder_id", "certificates", ["holder", "id"])
     op.create_index("ix_certificates_issuer_id_id", "certificates", ["issuer_id", "id"])
     op.create_index("ix_certificates_key_fingerprint", "certificates", ["key_fingerprint"])

@@ -41,7 +41,7 @@ class Service:
         """Yields how many of a batch's requests to begin at once, since each holds memory."""
         self._batches += 1
         try:
-            yield lambda: max(_LARGEST_BATCH // self._batches, _LEAST_PORTION)
+            yield lambda: max(2 * _LARGEST_BATCH // self._batches, _LEAST_PORTION)
         finally:
             self._batches -= 1
 

@@ -131,7 +131,13 @@ def preview(authority: Authority, order: Order) -> Preview:
 def prepare(authority: Authority, orders: Sequence[Order]) -> list[Draft | Outcome]:
     answered = _replays(authority, orders)
     hierarchy = authority.hierarchy()
-    prepared = [answered.get(order) or _draft(authority, hierarchy, order) for order in orders]
+    # One step for all before the next, which keeps its code in the processor's caches.
+    csrs = [_read(order) for order in orders]
+    plans = [_plan(authority, hierarchy, *each) for each in zip(orders, csrs, strict=True)]
+    prepared = [
+        answered.get(order) or _lint(authority, hierarchy, order, plan)
+        for order, plan in zip(orders, plans, strict=True)
+    ]
     with authority.database.read() as connection:
         banned = _with_banned_keys(connection, [d for d in prepared if isinstance(d, Draft)])
     return [
@@ -146,7 +152,7 @@ def draft_in_haste(authority: Authority, hierarchy: Hierarchy, order: Order) -> 
     `complete` stores it only if the generation still stands and the key is not banned. None means
     that `prepare` must decide, since it may be refused.
     """
-    draft = _draft(authority, hierarchy, order)
+    draft = _lint(authority, hierarchy, order, _plan(authority, hierarchy, order, _read(order)))
     if not isinstance(draft, Draft):
         return None
     return Draft(order, draft.plan, hierarchy, draft.linted, hasty=True)
@@ -183,13 +189,32 @@ def _too_dear_to_risk(authority: Authority, drafts: Sequence[Draft]) -> dict[Ord
     return {**{draft.order: records.compromised_key() for draft in banned}, **stale}
 
 
-def _draft(authority: Authority, hierarchy: Hierarchy, order: Order) -> Draft | HashrootError:
+def _read(order: Order) -> Csr | HashrootError:
+    try:
+        return order.csr or read_csr(order.request.csr)
+    except HashrootError as error:
+        return error
+
+
+def _plan(
+    authority: Authority, hierarchy: Hierarchy, order: Order, csr: Csr | HashrootError
+) -> LeafPlan | HashrootError:
     def latest_of(holder: int) -> fleet.Held | None:
         with authority.database.read() as connection:
             return fleet.latest_of(connection, holder)
 
     try:
-        plan = order.plan(hierarchy, order.csr or read_csr(order.request.csr), latest_of)
+        return order.plan(hierarchy, signing.unwrap(csr), latest_of)
+    except HashrootError as error:
+        return error
+
+
+def _lint(
+    authority: Authority, hierarchy: Hierarchy, order: Order, plan: LeafPlan | HashrootError
+) -> Draft | HashrootError:
+    if isinstance(plan, HashrootError):
+        return plan
+    try:
         linted = LintedCertificate(plan.template(authority.locations(plan.issuer, leaf=True)))
     except HashrootError as error:
         return error

@@ -61,26 +61,31 @@ def document(table: Table, rows: Rows) -> str:
     return encode([{**row, **{name: json.dumps(row[name]) for name in nested}} for row in rows])
 
 
-def given(table: Table, names: tuple[str, ...]) -> tuple[str, list[str]]:
-    """The rows as a source for FROM, and an expression for each column."""
+def columns(table: Table, names: tuple[str, ...]) -> tuple[str, list[str]]:
+    """Their definitions in a document, and an expression that reads each from `given`."""
     nested, dialect = _json_columns(table), postgresql.dialect()  # type: ignore[no-untyped-call]
     types = ("text" if name in nested else table.c[name].type.compile(dialect) for name in names)
     fields = ", ".join(f'"{name}" {kind}' for name, kind in zip(names, types, strict=True))
     values = [f'given."{name}"' + ("::json" if name in nested else "") for name in names]
+    return fields, values
+
+
+def _given(table: Table, names: tuple[str, ...]) -> tuple[str, list[str]]:
+    fields, values = columns(table, names)
     return f"json_to_recordset(%s::json) AS given({fields})", values
 
 
 @cache
 def insertion(table: Table, names: tuple[str, ...], returning: tuple[str, ...]) -> str:
-    source, values = given(table, names)
-    columns = ", ".join(f'"{name}"' for name in names)
-    text = f"INSERT INTO {table.name} ({columns}) SELECT {', '.join(values)} FROM {source}"  # noqa: S608
+    source, values = _given(table, names)
+    listed = ", ".join(f'"{name}"' for name in names)
+    text = f"INSERT INTO {table.name} ({listed}) SELECT {', '.join(values)} FROM {source}"  # noqa: S608
     return f"{text} RETURNING {', '.join(returning)}" if returning else text
 
 
 @cache
 def _update(table: Table, names: tuple[str, ...]) -> str:
-    source, values = given(table, names)
+    source, values = _given(table, names)
     changes = (f'"{n}" = {value}' for n, value in zip(names, values, strict=True) if n != "id")
     # The range keeps a plan that was made for a small table from scanning a large one.
     match = f"{table.name}.id = given.id AND {table.name}.id BETWEEN %s AND %s"

@@ -10,6 +10,9 @@ from hashroot.store.certificates import STORED, CertificateRow
 from hashroot.store.database import DURABLY, Database
 from hashroot.store.tables import audit_events, certificates
 
+# The certificates themselves travel as they are, and not as hex in the document.
+_SMALL = tuple(name for name in STORED if name != "der")
+_FIELDS, _VALUES = bulk.columns(certificates, _SMALL)
 _EVENT = ("at", *(each.name for each in fields(Event)))
 # If the hierarchy is being changed, FOR SHARE waits and then judges the generation that results.
 _STATEMENT = f"""
@@ -19,7 +22,11 @@ WITH gate AS MATERIALIZED (
     AND NOT EXISTS (SELECT FROM banned_keys WHERE fingerprint = ANY(%b))
     FOR SHARE
 ), stored AS (
-    {bulk.insertion(certificates, tuple(STORED), ())}, gate RETURNING id, serial
+    INSERT INTO certificates ({", ".join(_SMALL)}, der)
+    SELECT {", ".join(_VALUES)}, der
+    FROM ROWS FROM (json_to_recordset(%s::json) AS ({_FIELDS}), unnest(%b::bytea[]))
+    AS given({", ".join(_SMALL)}, der), gate
+    RETURNING id, serial
 ), named AS (
     INSERT INTO certificate_names (name, certificate_id)
     SELECT name, id FROM json_to_recordset(%s::json) AS given(name text, serial text)
@@ -55,8 +62,9 @@ def store_if_unchanged(
         generation,
         list(keys),
         bulk.document(
-            certificates, [{name: getattr(row, name) for name in STORED} for row in rows]
+            certificates, [{name: getattr(row, name) for name in _SMALL} for row in rows]
         ),
+        [row.der for row in rows],
         bulk.encode(index),
         bulk.document(audit_events, [{"at": now, **vars(event)} for event in events]),
     )
