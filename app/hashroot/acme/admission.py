@@ -1,7 +1,6 @@
 """Letting signed requests in. Those that arrive together share one thread and one commit."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -49,12 +48,14 @@ def admit(
     ids = {kid: links.account_id(kid) for kid in kids if kid}
     found = accounts.standings(authority, set(filter(None, ids.values())))
     standings = {kid: found[each] for kid, each in ids.items() if each in found}
-    examined = [
+    # One step for all before the next, which keeps its code in the processor's caches.
+    signed = [
         _examine(authority, each, standings.get(each.jws.header.kid or ""))
         if isinstance(each, Arrival)
         else each
         for each in waiting
     ]
+    examined = list(map(_planned, waiting, signed))
     # Last, so that only a signed request writes to the database.
     outcomes = acme_steps.commit(authority.database, list(map(_writes, examined)))
     return [_verdict(each, *outcome) for each, outcome in zip(examined, outcomes, strict=True)]
@@ -66,13 +67,22 @@ def _examine(
     try:
         signer = signatures.authenticate(authority, arrival.jws, standing, arrival.address)
         nonce = nonces.live(authority, arrival.jws.header.nonce or "")
-        if nonce is None:
-            return _bad_nonce()
-        with suppress(HashrootError):
-            return Admitted(signer, nonce, arrival.plan(signer))
     except Exception as error:  # noqa: BLE001 (its own request raises it, and no other fails)
         return error
-    return Admitted(signer, nonce, None)
+    return Admitted(signer, nonce, None) if nonce else _bad_nonce()
+
+
+def _planned(
+    arrival: Arrival | Step, examined: Admitted | Exception | Step
+) -> Admitted | Exception | Step:
+    try:
+        if isinstance(arrival, Arrival) and isinstance(examined, Admitted):
+            return examined._replace(plan=arrival.plan(examined.signer))
+    except HashrootError:
+        pass
+    except Exception as error:  # noqa: BLE001 (likewise)
+        return error
+    return examined
 
 
 def _writes(examined: Admitted | Exception | Step) -> tuple[Nonce | None, Step | None]:

@@ -4,7 +4,7 @@ import asyncio
 import resource
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -26,11 +26,39 @@ def allow_connections() -> int:
     return min(_MOST_CONNECTIONS, max(soft - _OTHER_FILES, _OTHER_FILES) // 4)
 
 
+class _Joining:
+    """A transport that sends an answer's head with its body, in one record and one packet."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop, self._head = transport, loop, b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/1.1 "):
+            self._head = data
+            self._loop.call_soon(self._flush)
+        else:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+
 class Connection(HttpToolsProtocol):
     """It only notes times. A timer for each request would cost more than `watch` does."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = cast("asyncio.Transport", _Joining(transport, self.loop))
         self.since = time.monotonic()
         self._patience = HEAD_SECONDS
         self._head_bytes: int | None = 0
