@@ -60,3 +60,11 @@ def test_a_remembered_intermediate_is_judged_afresh(server):
     assert {error["link"] for error in server.verify(chain, at="2200-01-01")["errors"]} == {0, 1, 2}
     server.post(f"certificates/{issuer['certificates'][0]['serial']}/revoke", 200)
     assert [error["code"] for error in server.verify(chain)["errors"]] == ["revoked"]
+
+
+def test_a_chain_that_is_too_long_for_the_short_way_gets_its_verdict_all_the_same(server):
+    parent = "classic-root"
+    for _ in range(9):
+        parent = server.create_issuer(unique("deep"), "ECDSA-P256", parent)["name"]
+    report = server.verify(full_chain(server.issue(make_csr("a.example"), issuer=parent)))
+    assert (report["valid"], len(report["links"])) == (True, 11)

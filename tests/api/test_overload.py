@@ -88,8 +88,10 @@ def test_slow_clients_are_cut_off_and_keep_nobody_out(server):
         assert {json.loads(each)["code"] for each in answers} == {"body_too_slow"}
 
 
-def test_headers_cannot_grow_without_end(server):
+@pytest.mark.parametrize("before", [b"", b"Transfer-Encoding: chunked\r\n\r\n0\r\n"])
+def test_neither_headers_nor_trailers_can_grow_without_end(server, before):
     with ExitStack() as stack:
         endless = connect(stack, server)
-        endless.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: " + b"a" * connections.LARGEST_HEAD)
+        start = b"POST /api/v1/verify HTTP/1.1\r\n" + before + b"X-Long: "
+        endless.sendall(start.ljust(connections.LARGEST_HEAD + 1, b"a"))
         assert b"The headers are larger" in rest(endless)

@@ -61,26 +61,35 @@ class Connection(HttpToolsProtocol):
         self.transport = cast("asyncio.Transport", _Joining(transport, self.loop))
         self.since = time.monotonic()
         self._patience = HEAD_SECONDS
-        self._head_bytes: int | None = 0
+        self._in_head = False
+        self._since_body = 0
         self._unsent = (0, self.since)
 
     def data_received(self, data: bytes) -> None:
+        """Counts all that is not body, since the parser keeps trailers as it does headers."""
+        self._since_body += len(data)
         super().data_received(data)
-        if self._head_bytes is not None and self._patience == HEAD_SECONDS:
-            self._head_bytes += len(data)
-            if self._head_bytes > LARGEST_HEAD and not self.transport.is_closing():
-                self.send_400_response(f"The headers are larger than {LARGEST_HEAD} bytes.")
+        if self._since_body > LARGEST_HEAD and not self.transport.is_closing():
+            self.send_400_response(f"The headers are larger than {LARGEST_HEAD} bytes.")
+
+    def on_body(self, body: bytes) -> None:
+        self._since_body = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._since_body = 0
+        super().on_message_complete()
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        self.since, self._patience, self._head_bytes = time.monotonic(), HEAD_SECONDS, 0
+        self.since, self._patience, self._in_head = time.monotonic(), HEAD_SECONDS, True
 
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
+        self._in_head = False
         super().on_headers_complete()
 
     def on_response_complete(self) -> None:
-        if self._head_bytes is None:
+        if not self._in_head:
             self.since, self._patience = time.monotonic(), IDLE_SECONDS
         super().on_response_complete()
 

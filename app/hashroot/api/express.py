@@ -27,7 +27,7 @@ from hashroot.authority.people.tokens import Admission
 from hashroot.errors import BadInputError, HashrootError
 from hashroot.models.certificates import CertificateInfo, CertificateRequest
 from hashroot.models.verification import VerifyRequest
-from hashroot.pkix.validation import Report
+from hashroot.pkix.validation import Report, Work
 from hashroot.web.bodies import read_body
 
 _JSON = "application/json"
@@ -35,6 +35,7 @@ _ISSUE, _VERIFY = "/api/v1/certificates", "/api/v1/verify"
 _ACME = f"{PREFIX}/"
 _LARGEST_BODY = 64 * 1024
 _REMEMBER_SECONDS = 1
+_PART_OF_THE_WORK = 64
 _ISSUED, _REPORT = TypeAdapter(CertificateInfo), TypeAdapter(Report)
 
 
@@ -107,6 +108,9 @@ class Express:
             order = issuance.Order(
                 actor, CertificateRequest.model_validate(json_object(_JSON, body))
             )
+            # A migration's choice reads the database, which the event loop must not wait for.
+            if order.request.profile in admission.hierarchy.migrations:
+                return None
             draft = issuance.draft_in_haste(self._service.authority, admission.hierarchy, order)
         if draft is None or admission.expires_at <= clock.now():
             return None
@@ -122,8 +126,11 @@ class Express:
         raise outcome
 
     async def _verify(self, body: bytes) -> Response | None:
+        """Chains share a queue here, so one that is hard must go by itself."""
+        work = Work(_PART_OF_THE_WORK)
         with suppress(BadInputError, ValidationError):
             request = VerifyRequest.model_validate(json_object(_JSON, body))
-            if isinstance(report := await self._service.verify(request), Report):
+            report = await self._service.verify((request, work))
+            if isinstance(report, Report) and not work.ran_out:
                 return Response(_REPORT.dump_json(report), media_type=_JSON)
         return None

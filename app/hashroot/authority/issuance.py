@@ -147,7 +147,7 @@ def prepare(authority: Authority, orders: Sequence[Order]) -> list[Draft | Outco
 
 
 def draft_in_haste(authority: Authority, hierarchy: Hierarchy, order: Order) -> Draft | None:
-    """Without reading the database, on a hierarchy that may be out of date.
+    """On a hierarchy that may be out of date. Only a migration reads the database here.
 
     `complete` stores it only if the generation still stands and the key is not banned. None means
     that `prepare` must decide, since it may be refused.

@@ -27,21 +27,21 @@ class _Question:
 
 
 def verify(authority: Authority, request: VerifyRequest, work: Work | None = None) -> Report:
-    return signing.unwrap(verify_all(authority, [request], work)[0])
+    return signing.unwrap(verify_all(authority, [(request, work or Work())])[0])
 
 
 def verify_all(
-    authority: Authority, requests: Sequence[VerifyRequest], work: Work | None = None
+    authority: Authority, requests: Sequence[tuple[VerifyRequest, Work]]
 ) -> list[Report | HashrootError]:
     """They share one look at the hierarchy and one at the revocations."""
     hierarchy = authority.hierarchy()
     anchors = [link.certificate for link in hierarchy.anchors()]
-    questions = [_read(request, anchors) for request in requests]
+    questions = [_read(request, anchors) for request, _ in requests]
     own = (q for q in questions if isinstance(q, _Question) and q.request.trust is None)
     reasons = _revocations(authority, hierarchy, [*anchors, *(c for q in own for c in q.chain)])
     return [
         _answer(authority, hierarchy, reasons, each, work) if isinstance(each, _Question) else each
-        for each in questions
+        for each, (_, work) in zip(questions, requests, strict=True)
     ]
 
 
@@ -59,7 +59,7 @@ def _answer(
     hierarchy: Hierarchy,
     reasons: _Reasons,
     question: _Question,
-    work: Work | None,
+    work: Work,
 ) -> Report | HashrootError:
     request = question.request
     try:

@@ -55,6 +55,7 @@ class Budget:
         self._limit = limit
         self._unit = unit
         self._spent = 0
+        self.ran_out = False
 
     @property
     def share_spent(self) -> float:
@@ -62,6 +63,7 @@ class Budget:
 
     def spend(self, amount: int = 1) -> None:
         if self._spent + amount > self._limit:
+            self.ran_out = True
             raise limit_reached(self._limit, self._unit)
         self._spent += amount
 
@@ -69,10 +71,16 @@ class Budget:
 class Work:
     """The budgets of one validation, which the paths of its CRL signers draw on too."""
 
-    def __init__(self) -> None:
-        self.steps = Budget(MOST_STEPS, "steps")
-        self.signatures = Budget(MOST_SIGNATURES, "signature checks")
-        self.comparisons = Budget(MOST_COMPARISONS, "comparisons of names, policies and CRLs")
+    def __init__(self, part: int = 1) -> None:
+        """With a `part` of n, each budget is an nth of the whole."""
+        self.steps = Budget(MOST_STEPS // part, "steps")
+        self.signatures = Budget(MOST_SIGNATURES // part, "signature checks")
+        compared = "comparisons of names, policies and CRLs"
+        self.comparisons = Budget(MOST_COMPARISONS // part, compared)
+
+    @property
+    def ran_out(self) -> bool:
+        return self.steps.ran_out or self.signatures.ran_out or self.comparisons.ran_out
 
     @property
     def share_spent(self) -> float:

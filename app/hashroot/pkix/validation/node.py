@@ -53,7 +53,7 @@ class Node:
         try:
             return self.certificate.public_key
         except RefusedError as error:
-            return error
+            return RefusedError(error.code, error.detail)  # its traceback would keep the stack
 
     @cached_property
     def alt_key(self) -> PublicKey | RefusedError | None:
