@@ -142,3 +142,10 @@ def test_a_successor_must_suit_the_same_clients(ca, own):
     assert "hashroot migrate" in rotate(ca, old, 422, algorithm="ML-DSA-65")["detail"]
     for other in (old, "classic-root", "ml-dsa"):
         assert ca.post(f"issuers/{old}/rotate", 422, successor=other)["code"] == "bad_successor"
+
+
+def test_a_root_with_no_room_for_a_bridge_says_so(ca, own):
+    old = own(path_length=1)
+    profile = Profile(ca, own(parent=old), old)
+    assert "leaves no room" in rotate(ca, old)["warnings"][0]
+    assert hashroot.verify(full_chain(profile.issue("a.example.test")), ca.root_pem(old))

@@ -198,9 +198,11 @@ class _Rotation:
 
     def _bridge(self, hierarchy: Hierarchy) -> None:
         """The old root vouches for the new, for devices that are slow to learn of it."""
-        ends = [chain.not_after for chain in hierarchy.live_chains(self._old, clock.now())]
-        left = max(ends, default=clock.now()) - clock.now()
+        chains = hierarchy.live_chains(self._old, clock.now())
+        left = max((chain.not_after for chain in chains), default=clock.now()) - clock.now()
         try:
+            if chains and all(chain.room < 2 for chain in chains):
+                raise RefusedError("path_length_exceeded", "its path length leaves no room for it")
             self._certify(self._new, self._old.name, Terms(validity=f"{left.days + 1}d"))
         except _CANNOT_SIGN as error:
             self.warnings.append(
