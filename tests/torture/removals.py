@@ -6,11 +6,12 @@ from contextlib import contextmanager, nullcontext
 from sqlalchemy import update
 
 from hashroot import clock
-from hashroot.authority import backup, issuance, records
+from hashroot.authority import backup, records
+from hashroot.authority.issuance import storing
 from hashroot.signer import recovery, restoring, server, witness
 from hashroot.signer.budget import Budget
 from hashroot.signer.counter import Counter, Evidence
-from hashroot.store import database, ledger, tables
+from hashroot.store import database, leaves, ledger, tables
 from tests.torture.wrapping import around, replace
 
 
@@ -128,9 +129,10 @@ def recovery_to_ceiling():
 
 def answer_after_commit():
     """Certificates wait in memory until one is asked for, so only a crash can lose them."""
-    store, waiting = issuance._store, []
+    store, waiting = storing._store, []
+    replace(storing, "_store_at_once", lambda *_: False)
 
-    @around(issuance, "_store")
+    @around(storing, "_store")
     def _(original, connection, signed):
         with connection.begin_nested() as undone:
             rows = original(connection, signed)
@@ -147,4 +149,5 @@ def answer_after_commit():
 
 
 def durable_commits():
-    replace(database, "_COMMIT_DURABLY", None)
+    replace(leaves, "_STATEMENT", leaves._STATEMENT.replace(database.DURABLY, "1"))
+    replace(database, "DURABLY", "1")

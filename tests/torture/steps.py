@@ -8,7 +8,8 @@ from multiprocessing.sharedctypes import RawValue
 
 from hashroot import files
 from hashroot.api import worker
-from hashroot.authority import issuance, signing
+from hashroot.authority import signing
+from hashroot.authority.issuance import completing, storing
 from hashroot.signer import recovery, service, wire, witness
 from hashroot.signer.counter import Counter
 from hashroot.store import ledger, revocations
@@ -122,13 +123,13 @@ def _watch_recovery(trap):
 
 
 def watch_server(trap):
-    _before(trap.passing, issuance, "_sign_and_store", "request claimed")
+    _before(trap.passing, completing, "_sign_and_store", "request claimed")
     _after(trap.passing, signing, "sign_certificates", "signature received")
-    _after(trap.passing, issuance, "_store", "certificate written")
-    _after(trap.passing, issuance, "_sign_and_store", "certificate committed")
+    _after(trap.passing, storing, "_store", "certificate written")
+    _after(trap.passing, completing, "_sign_and_store", "certificate committed")
     _after(trap.passing, revocations, "store_crl", "CRL written")
 
-    @around(worker, "create_app")
+    @around(worker, "Express")
     def _(original, *arguments):
         app = original(*arguments)
 
