@@ -7,6 +7,11 @@ dir=${HASHROOT_DIR:-.}
 passphrase_file=$dir/secrets/passphrase
 token_file=$dir/secrets/admin-token
 
+# Prints the port that the option $1 has among the other arguments. Fails if it has none.
+option() {
+  [[ " ${*:2} " =~ \ $1[\ =]([1-9][0-9]*)\  ]] && echo "${BASH_REMATCH[1]}"
+}
+
 if [[ -z ${HASHROOT_PASSPHRASE:-}${HASHROOT_PASSPHRASE_FILE:-} ]]; then
   if [[ ! -e $dir/ca_keys/seal.json && ! -s $passphrase_file ]]; then
     mkdir -p "$dir/secrets"
@@ -21,7 +26,17 @@ fi
 if ! complaint=$(hashroot issuer list 2>&1 >/dev/null); then
   [[ $complaint == *"hashroot init"* ]] || { echo "$complaint" >&2; exit 1; }
   mkdir -p "$dir/secrets"
-  hashroot init --token-file "$token_file"
+  (
+    # The console's link and every certificate must name the ports that were asked for.
+    if port=$(option --port "$@"); then
+      [[ " $* " == *" --no-tls "* ]] && scheme=http || scheme=https
+      export HASHROOT_PUBLIC_URL=${HASHROOT_PUBLIC_URL:-$scheme://localhost:$port}
+    fi
+    if port=$(option --http-port "$@"); then
+      export HASHROOT_PUBLIC_HTTP_URL=${HASHROOT_PUBLIC_HTTP_URL:-http://127.0.0.1:$port}
+    fi
+    hashroot init --token-file "$token_file"
+  )
   if [[ ${HASHROOT_PASSPHRASE_FILE:-} == "$passphrase_file" ]]; then
     echo 'passphrase_file = "secrets/passphrase"' >>"$dir/hashroot.toml"
   fi

@@ -52,6 +52,18 @@ class UnavailableError(HashrootError):
     """Something that the CA depends on is not working."""
 
 
+def refuse_newer(
+    what: object, fields: object, known: int, kind: type[HashrootError] = ConflictError
+) -> None:
+    """Call before reading the other `fields`, since a later format may have any."""
+    found = fields.get("version") if isinstance(fields, Mapping) else None
+    if isinstance(found, int) and found > known:
+        raise kind(
+            "newer_format",
+            f"{what} has format {found} and this release reads {known}; upgrade Hashroot",
+        )
+
+
 def describe_invalid(failures: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's failures in one line. The values are left out, since they may be secret."""
     sentences = []

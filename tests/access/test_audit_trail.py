@@ -78,6 +78,6 @@ def test_the_export_can_be_checked_without_hashroot(server_on_each_database):
 
 def test_a_formula_stays_text_in_the_csv(original, tmp_path):
     ca = tampered(original, tmp_path, "UPDATE audit_events SET target = '=1+1', actor = ' @x'")
-    ca.run("audit", "export", tmp_path / "audit.csv", "--format", "csv")
+    ca.run("audit", "export", "--out", tmp_path / "audit.csv")
     rows = csv.DictReader(io.StringIO((tmp_path / "audit.csv").read_text()))
     assert {(row["target"], row["actor"]) for row in rows} == {("'=1+1", "' @x")}

@@ -29,7 +29,7 @@ def test_every_other_route_needs_a_token(server):
 
 def test_a_token_is_stored_hashed_and_ends_when_revoked(server):
     installation = server.installation
-    token = installation.json("token", "create", "short-lived")["token"]
+    token = installation.json("token", "create", "short-lived", "--role", "admin")["token"]
     with server.client(token) as client:
         issued = client.post("/api/v1/certificates", json={"csr": make_csr("a.example")}).json()
         assert issued["requested_by"] == "token:short-lived"

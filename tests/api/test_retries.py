@@ -58,7 +58,9 @@ def test_of_concurrent_rivals_one_wins(ca):
 
 def test_a_key_belongs_to_its_token(ca):
     body = order()
-    with ca.client(ca.installation.json("token", "create", "retries")["token"]) as other:
+    with ca.client(
+        ca.installation.json("token", "create", "retries", "--role", "admin")["token"]
+    ) as other:
         serials = {send(client, "mine", body).json()["serial"] for client in (ca.api, other)}
     assert len(serials) == 2
 

@@ -95,7 +95,7 @@ def test_a_refused_issue_writes_nothing(unserved, tmp_path, arguments, environme
 
 def test_tokens(server):
     ca = server.installation
-    with server.client(ca.json("token", "create", "deploy")["token"]) as client:
+    with server.client(ca.json("token", "create", "deploy", "--role", "admin")["token"]) as client:
         assert client.get("/api/v1/issuers").status_code == 200
         ca.run("token", "revoke", "deploy")
         assert client.get("/api/v1/issuers").status_code == 401

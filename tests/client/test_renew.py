@@ -192,9 +192,9 @@ def test_one_bad_directory_does_not_stop_the_others(host):
     with Folder(parent / "a").locked():
         assert renew_all(1) == ["locked", "renewed", "renewed"]
     state = parent / "a/enrollment.json"
-    state.write_text(state.read_text().replace('"format": 1', '"format": 2'))
+    state.write_text(state.read_text().replace('"version": 1', '"version": 2'))
     (parent / "b").chmod(0o777)
-    assert renew_all(2) == ["unknown_format", "unsafe_directory", "renewed"]
+    assert renew_all(2) == ["newer_format", "unsafe_directory", "renewed"]
     state.write_text("[]")
     (parent / "b").chmod(0o755)
     assert renew_all(2) == ["damaged_state", "renewed", "renewed"]

@@ -15,7 +15,7 @@ def from_file(path):
 def test_changing_the_passphrase_touches_no_key(ca, tmp_path):
     before, file = key_files(ca), tmp_path / "new"
     file.write_text("Grüße\r\n", encoding="utf-16")
-    change = ("passphrase", "change", "--new-file", file)
+    change = ("passphrase", "change", "--new-passphrase-file", file)
     ca.run(*change, status=1, env={"HASHROOT_PASSPHRASE": "wrong"})
     ca.run(*change)
     assert key_files(ca) == before
@@ -26,7 +26,7 @@ def test_changing_the_passphrase_touches_no_key(ca, tmp_path):
 
     key = tmp_path / "random.key"
     key.write_bytes(bytes(range(100, 164)))
-    ca.run("passphrase", "change", "--new-file", key, env=from_file(file))
+    ca.run("passphrase", "change", "--new-passphrase-file", key, env=from_file(file))
     ca.run(*issue, env=from_file(key))
 
 

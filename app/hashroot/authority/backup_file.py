@@ -13,7 +13,7 @@ import msgpack
 from cryptography.cobblestone import Cobblestone256Decryptor, Cobblestone256Encryptor
 from cryptography.exceptions import InvalidTag
 
-from hashroot.errors import BadInputError, ConflictError
+from hashroot.errors import BadInputError, refuse_newer
 from hashroot.signer.formats import Stored
 
 _MAGIC = b"hashroot backup "
@@ -53,10 +53,7 @@ class Reader:
         version = first.removeprefix(_MAGIC).strip()
         if not first.startswith(_MAGIC) or not version.isdigit():
             raise damaged("is damaged, or is not Hashroot's")
-        if int(version) > _VERSION:
-            raise ConflictError(
-                "newer_format", f"the backup has format {int(version)}; upgrade Hashroot"
-            )
+        refuse_newer("the backup", {"version": int(version)}, _VERSION)
         checksum, _, fields = second.rstrip(b"\n").partition(b" ")
         try:
             self.header = Header.model_validate_json(fields)

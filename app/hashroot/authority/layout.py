@@ -14,13 +14,15 @@ from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
 from hashroot.authority.ca_plan import INTERMEDIATE_LIFE, path_length_for
 from hashroot.authority.issuer_names import RESERVED
 from hashroot.crypto.base import Algorithm, Family
-from hashroot.errors import BadInputError, HashrootError, describe_invalid
+from hashroot.errors import BadInputError, HashrootError, describe_invalid, refuse_newer
 from hashroot.models.common import Line, Name, Request
 from hashroot.models.issuers import IssuerDefinition
 from hashroot.models.profiles import Profile, Route
 from hashroot.pkix.distinguished import canonical
 from hashroot.pkix.names import parse_subject
 from hashroot.settings import read_toml
+
+_VERSION = 1
 
 
 class LaidOutIssuer(IssuerDefinition, frozen=True):
@@ -37,6 +39,7 @@ class _Chain(NamedTuple):
 
 
 class Layout(Request, frozen=True):
+    version: int = Field(default=_VERSION, ge=1, le=_VERSION)
     description: Line = ""
     issuers: list[LaidOutIssuer] = []
     defaults: dict[Family, Route] = Field(
@@ -47,6 +50,7 @@ class Layout(Request, frozen=True):
     @classmethod
     def read(cls, path: Path) -> "Layout":
         content = read_toml(path)
+        refuse_newer(path, content, _VERSION, BadInputError)
         try:
             return cls.model_validate(content)
         except ValidationError as error:

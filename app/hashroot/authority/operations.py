@@ -9,6 +9,7 @@ from hashroot import clock
 from hashroot.authority import (
     audit_log,
     audit_trail,
+    bundles,
     crls,
     custody,
     issuance,
@@ -118,6 +119,10 @@ class Operations:
 
     def issuers(self, limit: int = MAX_PAGE, cursor: str | None = None) -> Page[IssuerInfo]:
         return issuer_info.list_issuers(self.authority, limit, cursor)
+
+    def trust_bundle(self, form: str, roots: list[str], *, quantum_safe: bool) -> bytes:
+        _, encode = bundles.FORMATS[form]
+        return encode(trust.bundle(self.authority.hierarchy(), roots, quantum_safe=quantum_safe))
 
     def issuer_pem(self, name: str, root: str | None = None) -> str:
         return trust.issuer_certificates(self.authority.hierarchy(), name, root)[0].pem

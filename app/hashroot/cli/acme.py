@@ -23,7 +23,7 @@ def bind(
         bool, typer.Option("--preauthorized", help="Its names need no challenge.")
     ] = False,
     max_accounts: Annotated[int, typer.Option(help="How many clients may register with it.")] = 1,
-    description: str = "",
+    description: Annotated[str, typer.Option(help="A note on whom it is for.")] = "",
     json: Json = False,
 ) -> None:
     """Make an external account binding, with which a client registers."""
@@ -58,10 +58,14 @@ def bindings(cursor: Cursor = None, json: Json = False) -> None:
 
 
 @app.command()
-def unbind(binding: str) -> None:
+def unbind(
+    binding: Annotated[str, typer.Argument(help="Its key id, from `acme bindings`.")],
+    json: Json = False,
+) -> None:
     """Revoke a binding and its accounts. Their certificates stay valid."""
     with connect(unsealed=False) as ca:
-        ca.revoke_binding(binding)
+        ended = ca.revoke_binding(binding)
+    output.done(f"The binding {ended.id} is revoked, with its accounts.", ended, json=json)
 
 
 @app.command()
@@ -74,22 +78,30 @@ def accounts(cursor: Cursor = None, json: Json = False) -> None:
 
 
 @app.command()
-def revoke_account(account: str) -> None:
+def revoke_account(
+    account: Annotated[str, typer.Argument(help="Its id, from `acme accounts`.")],
+    json: Json = False,
+) -> None:
     """End one account. Its certificates stay valid."""
     with connect(unsealed=False) as ca:
-        ca.revoke_account(account)
+        ended = ca.revoke_account(account)
+    output.done(f"The account {ended.id} is {ended.status}.", ended, json=json)
 
 
 @app.command()
 def renew_early(
-    serials: Annotated[list[str] | None, typer.Argument()] = None,
+    serials: Annotated[list[str] | None, typer.Argument(help="Only these certificates.")] = None,
     name: Annotated[str | None, typer.Option(help="A whole name; * matches any text.")] = None,
-    issuer: str | None = None,
-    profile: str | None = None,
+    issuer: Annotated[str | None, typer.Option(help="Only those of this issuer.")] = None,
+    profile: Annotated[str | None, typer.Option(help="Only those of this profile.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every valid certificate.")] = False,
-    start: Annotated[str | None, typer.Option(help="By default, now.")] = None,
+    start: Annotated[
+        str | None, typer.Option(help="When the window opens. By default, now.")
+    ] = None,
     within: Annotated[str, typer.Option(help="Clients spread themselves over this.")] = "1h",
-    explanation_url: str | None = None,
+    explanation_url: Annotated[
+        str | None, typer.Option(help="A page that tells clients why.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Pull forward the renewal window of the certificates that match."""

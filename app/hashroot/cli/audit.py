@@ -6,7 +6,7 @@ import typer
 from hashroot import files
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect
-from hashroot.cli.output import Json
+from hashroot.cli.output import AlwaysJson, Json
 from hashroot.errors import BadInputError
 from hashroot.text import decode_text
 
@@ -34,11 +34,15 @@ def status(json: Json = False) -> None:
 
 @app.command("list")
 def list_entries(
-    actor: str | None = None,
-    action: Annotated[str | None, typer.Option(help="Or its beginning, like key.")] = None,
-    target: str | None = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-    limit: int = 50,
+    actor: Annotated[str | None, typer.Option(help="Like user:dana or token:build.")] = None,
+    action: Annotated[
+        str | None, typer.Option(help="An action or its beginning, like `key.`")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(help="What was acted on: a name or a serial.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Only from then on.")] = None,
+    limit: Annotated[int, typer.Option(help="How many to show.")] = 50,
     cursor: Annotated[str | None, typer.Option(help="From the previous page.")] = None,
     json: Json = False,
 ) -> None:
@@ -54,15 +58,20 @@ def list_entries(
 
 @app.command()
 def export(
-    out: Path, form: Annotated[Literal["jsonl", "csv"], typer.Option("--format")] = "jsonl"
+    out: Annotated[Path, typer.Option(help="Gets the trail.")],
+    form: Annotated[
+        Literal["jsonl", "csv"] | None,
+        typer.Option("--format", help="By default csv for a name that ends so, and else jsonl."),
+    ] = None,
 ) -> None:
     """Write the whole trail to a file, as JSON lines or CSV."""
+    form = form or ("csv" if out.suffix.lower() == ".csv" else "jsonl")
     with connect() as ca, files.replacing(out) as file:
         file.writelines(ca.export_audit(form))
 
 
 @app.command()
-def checkpoint(json: Json = True) -> None:
+def checkpoint(json: AlwaysJson = True) -> None:
     """Print a signed checkpoint. Keep it outside the CA, for `audit verify --checkpoint`."""
     with connect() as ca:
         output.as_json(ca.audit_checkpoint())
@@ -84,6 +93,8 @@ def verify(
             given.append(Checkpoint.model_validate_json(decode_text(inputs.read_file(path))))
         except ValueError:
             raise BadInputError("bad_checkpoint", f"{path} is not a checkpoint") from None
+        except BadInputError as error:
+            raise BadInputError(error.code, f"{path}: {error.detail}") from None
     with connect() as ca:
         verdict = ca.verify_audit(inputs.build(TrailCheck, checkpoints=given))
     if json:

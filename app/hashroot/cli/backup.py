@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from hashroot.authority.backup import Contents
 
 
-def backup(file: Path, json: Json = False) -> None:
+def backup(
+    file: Annotated[
+        Path, typer.Argument(help="Gets the backup. Only an earlier backup is overwritten.")
+    ],
+    json: Json = False,
+) -> None:
     """Write the whole CA, running or not, to one encrypted file."""
     from hashroot.authority.backup import back_up
 
@@ -23,7 +28,7 @@ def backup(file: Path, json: Json = False) -> None:
 
 
 def restore(
-    file: Path,
+    file: Annotated[Path, typer.Argument(help="A backup.")],
     check: Annotated[
         bool, typer.Option("--check", help="Rehearse the restore, and leave no key behind.")
     ] = False,

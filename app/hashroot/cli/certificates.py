@@ -5,6 +5,7 @@ import typer
 
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect
+from hashroot.cli.issue import LeafIssuer, LeafProfile, LeafValidity, Root
 from hashroot.cli.output import Json
 
 app = typer.Typer(name="certificate", help="Issued certificates.")
@@ -13,12 +14,16 @@ app = typer.Typer(name="certificate", help="Issued certificates.")
 @app.command("list")
 def list_certificates(
     name: Annotated[str | None, typer.Option(help="A whole name; * matches any text.")] = None,
-    issuer: str | None = None,
-    profile: str | None = None,
+    issuer: Annotated[str | None, typer.Option(help="Only those of this issuer.")] = None,
+    profile: Annotated[str | None, typer.Option(help="Only those of this profile.")] = None,
     status: Annotated[str | None, typer.Option(help="valid, expired or revoked.")] = None,
-    expires_before: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-    expires_after: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-    limit: int = 50,
+    expires_before: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only those that expire before then.")
+    ] = None,
+    expires_after: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only those that expire after then.")
+    ] = None,
+    limit: Annotated[int, typer.Option(help="How many to show.")] = 50,
     cursor: Annotated[str | None, typer.Option(help="From the previous page.")] = None,
     json: Json = False,
 ) -> None:
@@ -44,11 +49,11 @@ def list_certificates(
 
 @app.command()
 def preview(
-    csr: Path,
-    profile: str = "server",
-    issuer: str | None = None,
-    root: str | None = None,
-    validity: str | None = None,
+    csr: Annotated[Path, typer.Argument(help="The request; - for standard input.")],
+    profile: LeafProfile = "server",
+    issuer: LeafIssuer = None,
+    root: Root = None,
+    validity: LeafValidity = None,
     json: Json = False,
 ) -> None:
     """Show what a CSR would get. Nothing is signed."""
@@ -68,8 +73,8 @@ def preview(
 
 @app.command()
 def show(
-    serial: str,
-    root: Annotated[str | None, typer.Option(help="Where the chain ends.")] = None,
+    serial: Annotated[str, typer.Argument(help="In hex.")],
+    root: Root = None,
     pem: Annotated[bool, typer.Option("--pem", help="Print the certificate and chain.")] = False,
     json: Json = False,
 ) -> None:

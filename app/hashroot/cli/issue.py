@@ -14,6 +14,11 @@ from hashroot.errors import BadInputError, RefusedError
 if TYPE_CHECKING:
     from hashroot.crypto.base import PrivateKey
 
+LeafIssuer = Annotated[str | None, typer.Option(help="By default the profile chooses.")]
+LeafProfile = Annotated[str, typer.Option(help="See `hashroot profile list`.")]
+LeafValidity = Annotated[str | None, typer.Option(help="Like 30d or 12h.")]
+Root = Annotated[str | None, typer.Option(help="Where the chain ends, like slh-dsa-root.")]
+
 
 def issue(
     out: Annotated[Path, typer.Option(help="Gets key.pem, cert.pem, fullchain.pem, root.pem.")],
@@ -27,10 +32,10 @@ def issue(
         str | None, typer.Option(help="Of a second key, for a hybrid certificate: alt-key.pem.")
     ] = None,
     csr: Annotated[Path | None, typer.Option(help="Certify this request instead.")] = None,
-    issuer: Annotated[str | None, typer.Option(help="By default the profile chooses.")] = None,
-    root: Annotated[str | None, typer.Option(help="Where the chain ends.")] = None,
-    profile: str = "server",
-    validity: Annotated[str | None, typer.Option(help="Like 30d or 12h.")] = None,
+    issuer: LeafIssuer = None,
+    root: Root = None,
+    profile: LeafProfile = "server",
+    validity: LeafValidity = None,
     json: Json = False,
 ) -> None:
     """Issue a certificate, for a new key or for a CSR."""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="issuer", help="Roots and intermediates.")
 
+Issuer = Annotated[str, typer.Argument(help="From `hashroot issuer list`.")]
 Algorithm = Annotated[str, typer.Option(help="See `hashroot algorithms`.")]
 AltAlgorithm = Annotated[str | None, typer.Option(help="Of a second key, for a hybrid issuer.")]
 Subject = Annotated[str | None, typer.Option(help="Like CN=Devices,O=Example.")]
@@ -45,15 +46,24 @@ def list_issuers(json: Json = False) -> None:
 
 
 @app.command()
-def show(name: str, json: Json = False) -> None:
+def show(
+    name: Issuer,
+    pem: Annotated[
+        bool, typer.Option("--pem", help="Print its certificate on the first live chain.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Show an issuer and its certificates."""
     with connect() as ca:
-        print_issuer(ca.issuer(name), json=json)
+        if pem and not json:
+            output.raw(ca.issuer_pem(name))
+        else:
+            print_issuer(ca.issuer(name), json=json)
 
 
 @app.command()
 def create(
-    name: str,
+    name: Annotated[str, typer.Argument(help="Of letters, digits, hyphens and underscores.")],
     algorithm: Algorithm,
     parent: Annotated[str | None, typer.Option(help="Leave out to make a root.")] = None,
     alt_algorithm: AltAlgorithm = None,
@@ -63,6 +73,9 @@ def create(
     permit: Permit = None,
     exclude: Exclude = None,
     paced: Paced = True,
+    crl_reserve: Annotated[
+        int | None, typer.Option(help="How many of a stateful key's last indexes only CRLs get.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Make a root or an intermediate."""
@@ -80,6 +93,7 @@ def create(
         permitted_names=permit,
         excluded_names=exclude,
         paced=paced,
+        crl_reserve=crl_reserve,
     )
     with connect() as ca:
         print_issuer(ca.create_issuer(request), json=json)
@@ -87,7 +101,7 @@ def create(
 
 @app.command()
 def cross_certify(
-    name: str,
+    name: Issuer,
     parent: Annotated[str, typer.Option(help="The issuer that signs.")],
     validity: Validity = None,
     path_length: PathLength = None,
@@ -116,7 +130,7 @@ def cross_certify(
 
 @app.command()
 def rotate(
-    name: str,
+    name: Issuer,
     successor: Annotated[str, typer.Option(help="The new issuer's name. Made unless it exists.")],
     algorithm: Annotated[str | None, typer.Option(help="Another of the same family.")] = None,
     subject: Subject = None,

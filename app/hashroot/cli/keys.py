@@ -7,13 +7,15 @@ import typer
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect, local
 from hashroot.cli.inputs import Yes
-from hashroot.cli.issuers import print_issuer
+from hashroot.cli.issuers import Issuer, print_issuer
 from hashroot.cli.output import Json
 
 if TYPE_CHECKING:
     from hashroot.models.keys import KeyStatus
 
 app = typer.Typer(name="key", help="The state of issuers' keys.")
+
+WitnessDirectory = Annotated[Path, typer.Argument(help="Outside ca_keys/.")]
 
 
 @app.command()
@@ -35,7 +37,7 @@ def status(
 
 @app.command()
 def ledger(
-    issuer: str,
+    issuer: Issuer,
     cursor: Annotated[int | None, typer.Option(help="From the previous page.")] = None,
     json: Json = False,
 ) -> None:
@@ -48,7 +50,7 @@ def ledger(
 
 @app.command()
 def freeze(
-    issuer: str,
+    issuer: Issuer,
     reason: Annotated[str | None, typer.Option(help="Shown until the key is recovered.")] = None,
     json: Json = False,
 ) -> None:
@@ -61,7 +63,7 @@ def freeze(
 
 @app.command()
 def recover(
-    issuer: str,
+    issuer: Issuer,
     trust_witness: Annotated[
         bool, typer.Option("--trust-witness", help="Go on from the highest index on record.")
     ] = False,
@@ -99,7 +101,7 @@ def recover(
 
 @app.command()
 def audit(
-    issuer: str,
+    issuer: Issuer,
     files: Annotated[
         list[Path] | None, typer.Argument(help="Certificates and CRLs to check as well.")
     ] = None,
@@ -131,14 +133,14 @@ def audit(
 
 
 @app.command()
-def acknowledge(issuer: str, json: Json = False) -> None:
+def acknowledge(issuer: Issuer, json: Json = False) -> None:
     """Silence a low-capacity warning until what is left has halved."""
     with connect(unsealed=False) as ca:
         _print_status(ca.acknowledge_key(issuer), json=json)
 
 
 @app.command()
-def destroy(issuer: str, yes: Yes = False, json: Json = False) -> None:
+def destroy(issuer: Issuer, yes: Yes = False, json: Json = False) -> None:
     """Delete an issuer's private key. Its certificates and its ledger stay."""
     from hashroot.authority import custody
 
@@ -153,13 +155,13 @@ def destroy(issuer: str, yes: Yes = False, json: Json = False) -> None:
 
 
 @app.command()
-def add_witness(directory: Path) -> None:
+def add_witness(directory: WitnessDirectory) -> None:
     """Keep one more witness of every stateful key in DIRECTORY, best on another disk."""
     _set_witness(directory, wanted=True)
 
 
 @app.command()
-def remove_witness(directory: Path) -> None:
+def remove_witness(directory: WitnessDirectory) -> None:
     """Stop keeping witnesses in DIRECTORY."""
     _set_witness(directory, wanted=False)
 
@@ -169,6 +171,7 @@ def _set_witness(directory: Path, *, wanted: bool) -> None:
 
     with local(unsealed=False) as ca:
         custody.set_extra_witness(ca.authority, ca.actor, directory.resolve(), wanted=wanted)
+    output.raw(f"Witnesses are {'now' if wanted else 'no longer'} kept in {directory}.\n")
 
 
 def _print_status(key: "KeyStatus", *, json: bool) -> None:

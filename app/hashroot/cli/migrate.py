@@ -12,16 +12,19 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="migrate", help="Move a profile's certificates to another issuer or root.")
 
+Profile = Annotated[str, typer.Argument(help="Whose certificates move, like server.")]
 Within = Annotated[str, typer.Option(help="Spread the renewals over this long.")]
 Share = Annotated[str, typer.Option(help="Of the fleet, in percent.")]
 
 
 def _beginning(*, for_real: bool) -> Callable[..., None]:
     def command(
-        profile: str,
+        profile: Profile,
         source: Annotated[str, typer.Option("--from", help="The issuer or root to leave.")],
         target: Annotated[str, typer.Option("--to", help="The issuer or root to move to.")],
-        root: Annotated[str | None, typer.Option(help="Where --to is an intermediate.")] = None,
+        root: Annotated[
+            str | None, typer.Option(help="The new root, if --to is an intermediate.")
+        ] = None,
         key_algorithm: Annotated[
             str | None, typer.Option(help="Have `hashroot renew` make keys of this algorithm.")
         ] = None,
@@ -54,7 +57,7 @@ app.command("start", help="Begin with a share of the fleet.")(_beginning(for_rea
 
 @app.command()
 def status(
-    profile: str,
+    profile: Profile,
     cursor: Annotated[str | None, typer.Option(help="Go on with the list of the stuck.")] = None,
     json: Json = False,
 ) -> None:
@@ -64,7 +67,7 @@ def status(
 
 
 @app.command()
-def widen(profile: str, share: Share, within: Within = "1d", json: Json = False) -> None:
+def widen(profile: Profile, share: Share, within: Within = "1d", json: Json = False) -> None:
     """Take in more of the fleet."""
     from hashroot.models.fleet import WidenRequest
 
@@ -74,14 +77,14 @@ def widen(profile: str, share: Share, within: Within = "1d", json: Json = False)
 
 
 @app.command()
-def pause(profile: str, json: Json = False) -> None:
+def pause(profile: Profile, json: Json = False) -> None:
     """Let those who have moved stay, and move nobody else."""
     with connect(unsealed=False) as ca:
         _print(ca.pause_migration(profile), json=json)
 
 
 @app.command()
-def resume(profile: str, within: Within = "1d", json: Json = False) -> None:
+def resume(profile: Profile, within: Within = "1d", json: Json = False) -> None:
     """Go on after a pause or a rollback."""
     from hashroot.models.fleet import Pace
 
@@ -90,7 +93,7 @@ def resume(profile: str, within: Within = "1d", json: Json = False) -> None:
 
 
 @app.command()
-def rollback(profile: str, within: Within = "1d", json: Json = False) -> None:
+def rollback(profile: Profile, within: Within = "1d", json: Json = False) -> None:
     """Have those who moved renew the old way. Nothing is revoked."""
     from hashroot.models.fleet import Pace
 
@@ -100,7 +103,7 @@ def rollback(profile: str, within: Within = "1d", json: Json = False) -> None:
 
 @app.command()
 def finish(
-    profile: str,
+    profile: Profile,
     force: Annotated[bool, typer.Option("--force", help="Though some have not arrived.")] = False,
     json: Json = False,
 ) -> None:

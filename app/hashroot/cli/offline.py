@@ -26,7 +26,7 @@ app = typer.Typer()
 
 @app.command()
 def request(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The issuer to be certified.")],
     out: Annotated[Path, typer.Option(help="Gets the CSR.")],
     algorithm: Annotated[
         str | None, typer.Option(help="Makes a new intermediate. Leave out for one that exists.")
@@ -60,7 +60,7 @@ def request(
 
 @app.command()
 def sign(
-    csr: Path,
+    csr: Annotated[Path, typer.Argument(help="From `issuer request`, or from another CA.")],
     parent: Annotated[str, typer.Option(help="The issuer that signs.")],
     out: Annotated[Path, typer.Option(help="Gets the certificate and its chain, with the root.")],
     validity: Validity = None,

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hashroot import clock
+from hashroot import clock, files
+from hashroot.errors import BadInputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from hashroot.models.common import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+AlwaysJson = Annotated[bool, typer.Option("--json", hidden=True)]
 
 _PIPE_WIDTH = 1000
 
@@ -52,6 +55,17 @@ def raw(text: str) -> None:
     sys.stdout.flush()
 
 
+def public_file(content: bytes, out: Path | None) -> None:
+    """Without `out`, to standard output."""
+    if out:
+        files.write_durably(out, content, files.PUBLIC)
+    elif sys.stdout.isatty() and not content.isascii():
+        raise BadInputError("usage", "this is binary, and no text for a terminal; give --out FILE")
+    else:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+
+
 def show(renderable: "RenderableType") -> None:
     from rich.console import Console
 
@@ -64,6 +78,14 @@ def show(renderable: "RenderableType") -> None:
 def as_json(result: "BaseModel | Mapping[str, object]") -> None:
     fields = result if isinstance(result, Mapping) else result.model_dump(mode="json")
     raw(json.dumps(fields, indent=2) + "\n")
+
+
+def done(sentence: str, result: "BaseModel", *, json: bool) -> None:
+    """For a change whose result a person needs only to see confirmed."""
+    if json:
+        as_json(result)
+    else:
+        raw(f"{_printable(sentence)}\n")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

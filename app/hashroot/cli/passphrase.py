@@ -19,14 +19,15 @@ app = typer.Typer(name="passphrase", help="What unseals the signer. No key's sta
 
 @app.command()
 def change(
-    new_file: Annotated[
+    new_passphrase_file: Annotated[
         Path | None, typer.Option(help="Holds the new passphrase. By default, ask.")
     ] = None,
 ) -> None:
     """Replace the passphrase, or the shares, with a new passphrase."""
     from hashroot.signer.passphrase import from_file
 
-    _reseal(lambda: (from_file(new_file) if new_file else inputs.choose_passphrase(), None))
+    file = new_passphrase_file
+    _reseal(lambda: (from_file(file) if file else inputs.choose_passphrase(), None))
 
 
 @app.command()

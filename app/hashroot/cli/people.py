@@ -15,6 +15,11 @@ users = typer.Typer(name="user", help="Who may sign in to the console.")
 tokens = typer.Typer(name="token", help="Tokens for the REST API.")
 approvals = typer.Typer(name="approval", help="Requests that wait for a second person.")
 
+User = Annotated[str, typer.Argument(metavar="NAME", help="The name with which they sign in.")]
+Token = Annotated[
+    str, typer.Argument(metavar="NAME", help="What lists and the audit trail call it.")
+]
+Approval = Annotated[str, typer.Argument(metavar="ID", help="From `approval list`.")]
 RoleName = Annotated[str, typer.Option(help="admin, operator, requester or auditor.")]
 Names = Annotated[
     list[str] | None, typer.Option("--name", help="A requester's domain or network. Repeatable.")
@@ -43,7 +48,7 @@ def list_users(json: Json = False) -> None:
 
 @users.command("create")
 def create_user(
-    user: str, role: RoleName, names: Names = None, profiles: Profiles = None, json: Json = False
+    user: User, role: RoleName, names: Names = None, profiles: Profiles = None, json: Json = False
 ) -> None:
     """Add a user, and print their one-time link."""
     from hashroot.models.access import UserRequest
@@ -56,35 +61,40 @@ def create_user(
 
 
 @users.command()
-def invite(user: str, json: Json = False) -> None:
+def invite(user: User, json: Json = False) -> None:
     """Print a new one-time link, for a first login or a lost password or phone."""
     with connect() as ca:
         _print_invitation(ca.invite_user(user), json=json)
 
 
 @users.command()
-def change(user: str, role: RoleName, names: Names = None, profiles: Profiles = None) -> None:
+def change(
+    user: User, role: RoleName, names: Names = None, profiles: Profiles = None, json: Json = False
+) -> None:
     """Give a user another role."""
     from hashroot.models.access import Scope
 
+    scope = inputs.build(Scope, role=role.lower(), names=names, profiles=profiles)
     with connect() as ca:
-        ca.change_user(user, inputs.build(Scope, role=role.lower(), names=names, profiles=profiles))
+        changed = ca.change_user(user, scope)
+    output.done(f"{changed.name} now has the role {changed.role}.", changed, json=json)
 
 
 @users.command()
-def remove(user: str) -> None:
-    """Remove a user, and revoke the tokens that they made."""
+def delete(user: User) -> None:
+    """Delete a user, and revoke the tokens that they made."""
     with connect() as ca:
         ca.remove_user(user)
+    output.note(f"The user {user} is deleted.")
 
 
 @tokens.command("create")
 def create_token(
-    token: str,
-    role: RoleName = "admin",
+    token: Token,
+    role: RoleName,
     names: Names = None,
     profiles: Profiles = None,
-    lifetime: str = "90d",
+    lifetime: Annotated[str, typer.Option(help="Like 30d or 1y.")] = "90d",
     json: Json = False,
 ) -> None:
     """Make a token. It is shown only this once."""
@@ -109,10 +119,11 @@ def list_tokens(json: Json = False) -> None:
 
 
 @tokens.command()
-def revoke(token: str) -> None:
+def revoke(token: Token) -> None:
     """Stop a token from working."""
     with connect() as ca:
         ca.revoke_token(token)
+    output.note(f"The token {token} is revoked.")
 
 
 @approvals.command("list")
@@ -125,14 +136,16 @@ def list_approvals(json: Json = False) -> None:
 
 
 @approvals.command()
-def approve(request: str) -> None:
+def approve(approval: Approval, json: Json = False) -> None:
     """Let whoever asked send that very request, once."""
     with connect() as ca:
-        ca.decide(request, approve=True)
+        decided = ca.decide(approval, approve=True)
+    output.done(f"{decided.action} of {decided.target} is {decided.status}.", decided, json=json)
 
 
 @approvals.command()
-def reject(request: str) -> None:
+def reject(approval: Approval, json: Json = False) -> None:
     """Refuse a request, or withdraw your own."""
     with connect() as ca:
-        ca.decide(request, approve=False)
+        decided = ca.decide(approval, approve=False)
+    output.done(f"{decided.action} of {decided.target} is {decided.status}.", decided, json=json)

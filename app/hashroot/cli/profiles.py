@@ -5,11 +5,13 @@ import typer
 
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect
-from hashroot.cli.output import Json
+from hashroot.cli.output import AlwaysJson, Json
 from hashroot.errors import BadInputError
 from hashroot.text import decode_text
 
 app = typer.Typer(name="profile", help="What leaves may be.")
+
+Name = Annotated[str, typer.Argument(help="From `hashroot profile list`.")]
 
 
 @app.command("list")
@@ -27,7 +29,7 @@ def list_profiles(json: Json = False) -> None:
 
 
 @app.command()
-def show(name: str, json: Json = True) -> None:
+def show(name: Name, json: AlwaysJson = True) -> None:
     """Print a profile, as JSON that `profile set` takes."""
     with connect() as ca:
         output.as_json(ca.profile(name))
@@ -50,14 +52,12 @@ def set_profile(
         raise BadInputError("bad_profile", f"{file} is not TOML or JSON: {error}") from None
     with connect() as ca:
         stored = ca.put_profile(inputs.build(Profile, **definition))
-    if json:
-        output.as_json(stored)
-    else:
-        output.note(f"The profile {stored.name} is stored.")
+    output.done(f"The profile {stored.name} is stored.", stored, json=json)
 
 
 @app.command()
-def delete(name: str) -> None:
+def delete(name: Name) -> None:
     """Delete a profile. For a replaced built-in one, this brings back the original."""
     with connect() as ca:
         ca.delete_profile(name)
+    output.note(f"The stored profile {name} is deleted.")

@@ -6,6 +6,7 @@ import typer
 from hashroot import files
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect, local
+from hashroot.cli.issuers import Issuer
 from hashroot.cli.output import Json
 
 if TYPE_CHECKING:
@@ -38,15 +39,12 @@ def revoke(
                 inputs.confirm(f"Revoke the CA certificate of {found.subject}?", yes=yes)
             revoked = ca.revoke(serial, request)
     output.warn(*revoked.warnings)
-    if json:
-        output.as_json(revoked)
-    else:
-        output.raw(f"{revoked.serial} is revoked.\n")
+    output.done(f"{revoked.serial} is revoked.", revoked, json=json)
 
 
 @app.command()
 def publish(
-    issuer: str,
+    issuer: Issuer,
     validity: Annotated[
         str | None, typer.Option(help="Longer than usual, like 180d, for an offline root.")
     ] = None,
@@ -67,16 +65,26 @@ def publish(
 
 
 @app.command()
-def export(issuer: str, out: Annotated[Path, typer.Option(help="Gets the CRL, in DER.")]) -> None:
-    """Write the stored CRL to a file."""
+def export(
+    issuer: Issuer,
+    out: Annotated[Path | None, typer.Option(help="By default, standard output.")] = None,
+    pem: Annotated[bool, typer.Option("--pem", help="Write PEM, not DER.")] = False,
+) -> None:
+    """Write out the stored CRL. Nothing is signed."""
+    from hashroot.pkix.reader import Kind, to_pem
+
     with connect(unsealed=False) as ca:
         if (info := ca.issuer(issuer).crl) and not info.up_to_date:
             output.warn("a revocation is not on this CRL yet; run `hashroot crl publish`")
-        files.write_durably(out, ca.crl(issuer), files.PUBLIC)
+        crl = ca.crl(issuer)
+    output.public_file(to_pem(crl, Kind.CRL).encode() if pem else crl, out)
 
 
 @app.command("import")
-def import_crls(paths: list[Path], json: Json = False) -> None:
+def import_crls(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CRLs, in PEM or DER.")],
+    json: Json = False,
+) -> None:
     """Merge CRLs: an offline parent's, which is then served, or our own after a restore."""
     from hashroot.authority import crl_merge
     from hashroot.pkix.crl import read_crls

@@ -1,6 +1,7 @@
 """The commands that run the CA's processes."""
 
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -44,12 +45,16 @@ def serve(
         address = f"[{host}]" if ":" in host else host
         url = listening.url(bound_port)
         public = settings.public_url if "public_url" in settings.model_fields_set else url
-        lines = [f"Hashroot is serving {url}", f"  API reference:  {url}/docs"]
+        lines = [f"Hashroot is serving {url}", f"  Console:        {url}/console"]
+        lines.append(f"  API reference:  {url}/docs")
         lines.append(f"  ACME directory: {public}/acme/directory")
         if http_port:
             lines.append(f"  Trust bundle:   http://{address}:{http_port}/trust/bundle.pem")
         if not no_tls and settings.tls_certificate_file is None:
             lines.append(f"  Root for HTTPS: {service_certificate.root_file(settings)}")
+        lines += _misdirected("public_url", public, bound_port)
+        if http_port:
+            lines += _misdirected("public_http_url", settings.public_http_url, http_port)
         output.raw("\n".join(lines) + "\n")
         if passphrase is None and settings.signer_socket is None:
             output.warn("no passphrase was given: the signer is sealed until `hashroot unseal`")
@@ -58,6 +63,15 @@ def serve(
         host=host, port=port, plain_port=http_port or None, tls=not no_tls, workers=workers
     )
     supervisor.serve(settings, listening, passphrase, announce, jobs=not no_jobs)
+
+
+def _misdirected(setting: str, url: str, port: int) -> list[str]:
+    """Only on loopback: any other address may be a proxy's."""
+    from hashroot.settings import is_loopback
+
+    if is_loopback(url) and urlsplit(url).port != port:
+        return [f"Clients are sent to {url}, not to port {port}. To change that, set {setting}."]
+    return []
 
 
 def signer() -> None:

@@ -35,6 +35,14 @@ def verify(
     inhibit_any_policy: Annotated[
         bool, typer.Option("--inhibit-any-policy", help="Let anyPolicy stand for nothing.")
     ] = False,
+    permit: Annotated[
+        list[str] | None,
+        typer.Option(help="Trust the roots only for this domain or network. Repeatable."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(help="Do not trust the roots for this domain or network. Repeatable."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Verify anyone's chain. Needs no CA and no server."""
@@ -56,6 +64,8 @@ def verify(
         require_explicit_policy=require_explicit_policy,
         inhibit_policy_mapping=inhibit_policy_mapping,
         inhibit_any_policy=inhibit_any_policy,
+        permitted_names=permit or None,
+        excluded_names=exclude,
     )
     if json:
         output.as_json(report.to_dict())

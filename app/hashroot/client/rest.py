@@ -119,6 +119,10 @@ class Client:
     def issuers(self, limit: int = MAX_PAGE, cursor: str | None = None) -> Page[IssuerInfo]:
         return self._call(Page[IssuerInfo], "GET", _path("issuers"), limit=limit, cursor=cursor)
 
+    def trust_bundle(self, form: str, roots: list[str], *, quantum_safe: bool) -> bytes:
+        query = {"root": roots, "quantum_safe": quantum_safe}
+        return self._send("GET", f"/trust/bundle.{form}", None, query).content
+
     def issuer_pem(self, name: str, root: str | None = None) -> str:
         return self._send("GET", f"/trust/{quote(name, safe='')}.pem", None, {"root": root}).text
 

@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
+from hashroot.errors import BadInputError, refuse_newer
 from hashroot.models.certificates import TimeText
 from hashroot.models.common import MAX_PAGE, Line, Request
+
+_CHECKPOINT_VERSION = 1
 
 
 class AuditEntry(BaseModel):
@@ -32,13 +35,19 @@ class AuditQuery(Request, frozen=True):
 class Checkpoint(Request, frozen=True):
     """Keep one outside the CA. It later proves that nothing up to `position` has changed."""
 
-    version: int = Field(default=1, le=1)
+    version: int = Field(default=_CHECKPOINT_VERSION, ge=1, le=_CHECKPOINT_VERSION)
     ca: Line
     position: int = Field(ge=1, lt=2**63)
     hash: str = Field(pattern=r"^[0-9a-f]{64}$")
     at: Line
     public_key: str = Field(description="SubjectPublicKeyInfo, in base64url.")
     signature: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_newer(cls, fields: object) -> object:
+        refuse_newer("the checkpoint", fields, _CHECKPOINT_VERSION, BadInputError)
+        return fields
 
 
 class TrailCheck(Request, frozen=True):

@@ -135,7 +135,7 @@ class SignerClient:
         try:
             with self._connection() as connection:
                 connection.settimeout(timeout)
-                wire.send(connection, call)
+                wire.send(connection, call | {"version": wire.VERSION})
                 while "progress" in (answer := wire.receive(connection)) and progress:
                     progress(*answer["progress"])
         except (OSError, ValueError) as error:

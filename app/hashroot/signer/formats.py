@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from hashroot.errors import ConflictError
+from hashroot.errors import refuse_newer
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,12 +22,7 @@ class Stored(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="ba
 def decode(model: type[M], content: bytes, name: object) -> M:
     """Raises ValueError if the content is damaged."""
     fields = json.loads(content)
-    version = fields.get("version") if isinstance(fields, dict) else None
-    if isinstance(version, int) and version > VERSION:
-        raise ConflictError(
-            "newer_format",
-            f"{name} has format {version} and this release reads {VERSION}; upgrade Hashroot",
-        )
-    if version != VERSION:
+    refuse_newer(name, fields, VERSION)
+    if not isinstance(fields, dict) or fields.get("version") != VERSION:
         raise ValueError("it names no format version")
     return model.model_validate_json(content)

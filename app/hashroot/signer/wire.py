@@ -10,6 +10,9 @@ from typing import Any
 import msgpack
 from pydantic import TypeAdapter
 
+# Every call names it. The framing, and the shape of a failure, never change.
+VERSION = 1
+
 _LARGEST_FRAME = 256 * 1024 * 1024
 _LONGEST_ADDRESS = 100
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)

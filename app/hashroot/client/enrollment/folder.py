@@ -19,10 +19,16 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from hashroot import files
-from hashroot.client.enrollment.state import FORMAT, State
+from hashroot.client.enrollment.state import VERSION, State
 from hashroot.crypto.algorithms import load_private_key
 from hashroot.crypto.base import PrivateKey
-from hashroot.errors import BadInputError, ConflictError, HashrootError, describe_invalid
+from hashroot.errors import (
+    BadInputError,
+    ConflictError,
+    HashrootError,
+    describe_invalid,
+    refuse_newer,
+)
 from hashroot.pkix.certificate import Certificate, read_certificates
 from hashroot.pkix.reader import Kind, read_one, to_pem
 
@@ -80,18 +86,16 @@ class Folder:
             with self._state.open("rb") as file:
                 _require_ours(self._state, os.fstat(file.fileno()))
                 fields = json.load(file)
-            if (found := fields["format"]) != FORMAT:
-                raise BadInputError(
-                    "unknown_format",
-                    f"{self._state} has format {found}, and this Hashroot reads only {FORMAT}",
-                )
+            refuse_newer(self._state, fields, VERSION, BadInputError)
+            if fields["version"] != VERSION:
+                raise ValueError
             return State.model_validate(fields)
         except FileNotFoundError:
             return None
         except ValidationError as error:
             cause = describe_invalid(error.errors())
         except (ValueError, KeyError, TypeError):
-            cause = "it is not JSON with a format"
+            cause = "it is not JSON with a version"
         raise BadInputError("damaged_state", f"{self._state} is damaged: {cause}")
 
     def save(self, state: State) -> None:

@@ -5,7 +5,7 @@ from typing import Final
 
 from pydantic import AwareDatetime, BaseModel
 
-FORMAT: Final = 1
+VERSION: Final = 1
 
 
 class Stored(BaseModel, extra="forbid"):
@@ -47,7 +47,7 @@ class Schedule(Stored):
 
 
 class State(Stored):
-    format: int = FORMAT
+    version: int = VERSION
     enrollment: Enrollment
     schedule: Schedule = Schedule()
     key_algorithms: list[str] = []
