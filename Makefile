@@ -86,6 +86,11 @@ wheel:
 	@scripts/install.sh build runtime
 	$(BIN)/pip wheel --no-build-isolation --no-deps --wheel-dir dist .
 
+.PHONY: snapshot
+
+snapshot: install tools
+	$(BIN)/python -m tests.compatibility $(ARGS)
+
 lock:
 	@scripts/lock.sh $(ARGS)
 
