@@ -70,6 +70,12 @@ class _Call(socketserver.BaseRequestHandler):
     def _answer(self, call: dict[str, Any]) -> dict[str, Any]:
         name = str(call.get("operation"))
         try:
+            if call.get("version") != wire.VERSION:
+                raise UnavailableError(
+                    "signer_mismatch",
+                    f"the signer speaks protocol {wire.VERSION} and its caller another; "
+                    "restart every process on the same release of Hashroot",
+                )
             if name not in self.server.operations:
                 raise BadInputError("unknown_operation", f"the signer has no operation {name!r}")
             extra = {"progress": self._report} if call.get("progress") else {}
