@@ -117,7 +117,7 @@ class Chain:
         return max(link.row.not_before for link in self.links)
 
     @cached_property
-    def _constrained(self) -> list[tuple[Link, x509.NameConstraints]]:
+    def constrained(self) -> list[tuple[Link, x509.NameConstraints]]:
         found = ((link, link.certificate.extension(x509.NameConstraints)) for link in self.links)
         return [(link, limits) for link, limits in found if limits]
 
@@ -125,7 +125,7 @@ class Chain:
         self, subject: x509.Name, names: Sequence[x509.GeneralName], *, leaf: bool = True
     ) -> str | None:
         """Why some ancestor's name constraints forbid a certificate below this chain."""
-        for link, limits in self._constrained:
+        for link, limits in self.constrained:
             if why := constraints.violation(limits, subject, names, leaf=leaf):
                 return f"the name constraints of {link.issuer.name} forbid it: {why}"
         return None

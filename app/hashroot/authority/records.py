@@ -24,6 +24,7 @@ from hashroot.models.certificates import (
 from hashroot.models.common import Page
 from hashroot.pkix import names
 from hashroot.pkix.certificate import Certificate, format_serial
+from hashroot.pkix.reader import Kind, to_pem
 from hashroot.store import certificates
 from hashroot.store.certificates import CertificateRow
 
@@ -101,24 +102,21 @@ def _summary(hierarchy: Hierarchy, row: CertificateRow, now: datetime) -> dict[s
 def describe(
     hierarchy: Hierarchy,
     row: CertificateRow,
-    certificate: Certificate,
     root: str | None = None,
     warnings: Sequence[str] = (),
+    parsed: Certificate | None = None,
 ) -> CertificateInfo:
     """With the chain to `root`, or else the one that it was issued for while that is live."""
     now = clock.now()
     issuer = hierarchy.by_id[row.issuer_id]
     chains = hierarchy.chains(issuer)
-    levels = 1 if certificate.is_ca and row.subject_issuer_id != row.issuer_id else 0
-    offered = best_by_root(
-        [
-            chain
-            for chain in chains
-            if chain.is_live(now)
-            and chain.room >= levels
-            and not chain.objection(certificate.subject, certificate.alt_names, leaf=not levels)
-        ]
-    )
+    levels = 0 if row.subject_issuer_id in (None, row.issuer_id) else 1
+    usable = [chain for chain in chains if chain.is_live(now) and chain.room >= levels]
+    if any(chain.constrained for chain in usable):
+        parsed = parsed or Certificate(row.der)
+        subject, alt_names = parsed.subject, parsed.alt_names
+        usable = [c for c in usable if not c.objection(subject, alt_names, leaf=not levels)]
+    offered = best_by_root(usable)
     if root is None:
         own = hierarchy.by_id[row.root_id].name if row.root_id else chains[0].root.name
         root = own if own in offered else next(iter(offered), own)
@@ -132,11 +130,11 @@ def describe(
     intermediates = (offered or best_by_root(chains))[root].intermediates
     return CertificateInfo(
         **_summary(hierarchy, row, now),
-        certificate=certificate.pem,
+        certificate=to_pem(row.der, Kind.CERTIFICATE),
         chain=[each.pem for each in intermediates],
         root=root,
         other_roots=[name for name in offered if name != root],
-        chain_bytes=sum(len(each.der) for each in (certificate, *intermediates)),
+        chain_bytes=len(row.der) + sum(len(each.der) for each in intermediates),
         warnings=list(warnings),
     )
 
@@ -162,7 +160,7 @@ def find_row(connection: Connection, serial: str) -> CertificateRow:
 def find(authority: Authority, serial: str, root: str | None) -> CertificateInfo:
     with authority.database.read() as connection:
         row = find_row(connection, serial)
-    return describe(authority.hierarchy(), row, Certificate(row.der), root and root.lower())
+    return describe(authority.hierarchy(), row, root and root.lower())
 
 
 def search_name(typed: str | None) -> str | None:

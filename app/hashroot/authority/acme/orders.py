@@ -20,7 +20,6 @@ from hashroot.authority.rate_limits import Limit
 from hashroot.errors import BadInputError, ConflictError, HashrootError, NotFoundError, RefusedError
 from hashroot.models.certificates import CertificateInfo, CertificateRequest
 from hashroot.pkix import names
-from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.csr import Csr, read_csr
 from hashroot.pkix.reader import Kind, to_pem
 from hashroot.store import acme_accounts, acme_orders, acme_steps
@@ -224,4 +223,4 @@ def certificate(
         if row is None:
             records.find_row(connection, serial)  # raises if there is none at all
             raise unauthorized("this certificate belongs to another account")
-    return records.describe(client.hierarchy, row, Certificate(row.der), root)
+    return records.describe(client.hierarchy, row, root)

@@ -67,6 +67,6 @@ def _sign_and_store(authority: Authority, drafts: Sequence[Draft]) -> dict[Order
     for leaf in signed:
         if leaf.draft.order not in outcomes:
             outcomes[leaf.draft.order] = records.describe(
-                leaf.hierarchy, leaf.row, leaf.certificate, None, leaf.draft.plan.warnings
+                leaf.hierarchy, leaf.row, None, leaf.draft.plan.warnings, leaf.certificate
             )
     return outcomes

@@ -12,7 +12,6 @@ from hashroot.authority.leaf_plan import LeafPlan
 from hashroot.crypto.base import fingerprints
 from hashroot.errors import HashrootError, RefusedError
 from hashroot.models.overview import Preview
-from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.csr import Csr, read_csr
 from hashroot.pkix.lint import LintedCertificate
 from hashroot.pkix.names import name_text
@@ -120,8 +119,7 @@ def replays(authority: Authority, orders: Sequence[Order]) -> dict[Order, Outcom
             )
         elif answer:
             row = rows[answer.certificate_id]
-            certificate = Certificate(row.der)
-            outcomes[order] = records.describe(hierarchy, row, certificate, None, answer.warnings)
+            outcomes[order] = records.describe(hierarchy, row, None, answer.warnings)
     return outcomes
 
 
