@@ -13,25 +13,6 @@ from hashroot.text import decode_text
 app = typer.Typer(name="audit", help="Who did what, when, and from where.")
 
 
-def status(json: Json = False) -> None:
-    """Show what needs attention. Exits with 1 if something is critical."""
-    with connect() as ca:
-        found = ca.overview()
-    if json:
-        output.as_json(found)
-    else:
-        output.fields(
-            {
-                "Live certificates": found.live_certificates,
-                "Quantum-safe": found.quantum_safe_certificates,
-                "Expiring in 14 days": found.expiring_certificates,
-                "Pending approvals": found.pending_approvals,
-                "Concerns": "\n".join(f"{c.summary}: {c.advice}" for c in found.concerns) or "none",
-            }
-        )
-    raise typer.Exit(int(any(each.severity == "critical" for each in found.concerns)))
-
-
 @app.command("list")
 def list_entries(
     actor: Annotated[str | None, typer.Option(help="Like user:dana or token:build.")] = None,

@@ -23,6 +23,7 @@ _COMMANDS: Panels = {
         "issue": "issue:issue",
         "verify": "verify:verify",
         "revoke": "revocation:revoke",
+        "status": "status:status",
     },
     "On a server": {
         "trust": "trust:app",
@@ -42,7 +43,6 @@ _COMMANDS: Panels = {
         "algorithms": "algorithms:algorithms",
     },
     "Access and audit": {
-        "status": "audit:status",
         "user": "people:users",
         "token": "people:tokens",
         "approval": "people:approvals",
