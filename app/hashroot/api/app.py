@@ -42,6 +42,7 @@ _ROUTES = (
     planning.routes,
     *_PLAIN_ROUTES,
     health.routes,
+    health.metrics_routes,
 )
 
 

@@ -1,7 +1,7 @@
 """A short way for the two busiest routes, past FastAPI's routing, dependencies and middleware.
 
 It takes only a small, plain request that is going to succeed. Any other is passed on untouched, so
-every refusal, and the API's description, come from the ordinary routes.
+the API's description, and every refusal that a request earns, come from the ordinary routes.
 """
 
 import time
@@ -18,7 +18,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from hashroot import clock
 from hashroot.acme.links import PREFIX
-from hashroot.api import metrics, problems
+from hashroot.api import metrics, problems, throttling
 from hashroot.api.routing import json_object
 from hashroot.api.rules import RULES
 from hashroot.api.service import Service
@@ -82,6 +82,8 @@ class Express:
         admission = await self._admit(headers.get(b"authorization", b"")) if issuing else None
         if issuing and not admission:
             return None, receive
+        if not issuing:
+            self._service.throttle.admit(throttling.VERIFYING, scope)
         body = await read_body(Request(scope, receive), _LARGEST_BODY)
 
         async def again() -> Message:

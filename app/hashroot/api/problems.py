@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from hashroot import clock, errors
 from hashroot.errors import BadInputError, HashrootError, describe_invalid
 from hashroot.models.common import ERROR_STATUSES, Problem
+from hashroot.redaction import without_keys
 
 MEDIA_TYPE = "application/problem+json"
 _USUAL_RETRY_SECONDS = 5
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 def _problem(status: HTTPStatus, code: str, detail: str) -> Problem:
     # Input that is quoted in the detail may hold lone surrogates, which JSON cannot.
-    detail = detail.encode(errors="replace").decode()
+    detail = without_keys(detail).encode(errors="replace").decode()
     return Problem(type="about:blank", title=status.phrase, status=status, code=code, detail=detail)
 
 

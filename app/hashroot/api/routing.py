@@ -10,20 +10,24 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from hashroot.api import throttling
 from hashroot.api.problems import MEDIA_TYPE
 from hashroot.api.rules import RULES
 from hashroot.api.service import Service
+from hashroot.api.throttling import Allowance
 from hashroot.authority.access import Actor, Permission
 from hashroot.authority.audit_log import STRANGER
 from hashroot.authority.context import Authority
 from hashroot.authority.operations import Operations
-from hashroot.errors import BadInputError, ForbiddenError, UnauthenticatedError
+from hashroot.errors import BadInputError, ForbiddenError, TooLargeError, UnauthenticatedError
 from hashroot.models.common import Problem
 from hashroot.web.bodies import read_body
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 MIB = 1024 * 1024
+# Two bytes of JSON can become a hundred of Python, so a body's size does not bound its cost.
+MOST_VALUES = 100_000
 
 _PROMPT_SECONDS = 0.1
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json\s*(;.*)?", re.IGNORECASE)
@@ -53,6 +57,8 @@ def json_object(content_type: str, body: bytes) -> dict[str, Any]:
         raise BadInputError("invalid_request", "the body is empty; send a JSON object")
     if not _JSON_TYPE.fullmatch(content_type):
         raise BadInputError("invalid_request", "send JSON, with Content-Type: application/json")
+    if len(body) > MOST_VALUES and sum(map(body.count, b",[{")) > MOST_VALUES:
+        raise TooLargeError("too_many_values", f"the body has more than {MOST_VALUES} values")
     try:
         value = _decode(body.decode(json.detect_encoding(body), "surrogatepass"))
     except RecursionError:
@@ -97,23 +103,41 @@ async def _admit(request: Request, permission: Permission, proceed: Handler) -> 
         actor.require(permission)
         return await proceed(request)
     except (UnauthenticatedError, ForbiddenError) as error:
+        if isinstance(error, UnauthenticatedError):
+            service.throttle.admit(throttling.FAILING, request.scope)
         await service.record_refusal(actor, f"{request.method} {request.url.path}", error)
         raise
 
 
-def router(tag: str, prefix: str = "", *, public: bool = False, body_limit: int = MIB) -> APIRouter:
+def router(
+    tag: str,
+    prefix: str = "",
+    *,
+    public: bool = False,
+    body_limit: int = MIB,
+    allowance: Allowance | None = None,
+) -> APIRouter:
+    """With an `allowance`, each request pays one unit of it, and more for a large body."""
+
     class GuardedRoute(APIRoute):
         def get_route_handler(self) -> Handler:
             handler = super().get_route_handler()
 
             async def bounded(request: Request) -> Response:
+                service: Service = request.app.state.service
+                if allowance:
+                    service.throttle.admit(allowance, request.scope)
                 if self.body_field is None:
                     return await handler(request)
                 started = time.monotonic()
                 body = await read_body(request, body_limit)
+                if allowance:
+                    service.throttle.charge(
+                        allowance, request.scope, throttling.units_for(len(body))
+                    )
                 # A slow body must not keep a token alive after its revocation.
                 if not public and time.monotonic() - started > _PROMPT_SECONDS:
-                    await _authenticate(request, request.app.state.service, None)
+                    await _authenticate(request, service, None)
                 optional = not self.body_field.field_info.is_required()
                 return await handler(_ParsedRequest(request, body, optional=optional))
 
@@ -145,10 +169,16 @@ async def _authority(request: Request) -> Authority:
     return (await _service(request)).authority
 
 
+async def _charge(request: Request) -> Callable[[Allowance, float], None]:
+    throttle = (await _service(request)).throttle
+    return lambda allowance, units: throttle.charge(allowance, request.scope, units)
+
+
 async def _operations(request: Request) -> Operations:
     return Operations(await _authority(request), request.state.actor)
 
 
 TheService = Annotated[Service, Depends(_service)]
 TheAuthority = Annotated[Authority, Depends(_authority)]
+Charge = Annotated[Callable[[Allowance, float], None], Depends(_charge)]
 Caller = Annotated[Operations, Depends(_operations)]

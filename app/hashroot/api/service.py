@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache, partial
 
 from hashroot.api import metrics
+from hashroot.api.readiness import Readiness
+from hashroot.api.throttling import Throttle
 from hashroot.authority import audit_log, issuance, verification
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
@@ -29,6 +31,8 @@ _TWIN_POLL_SECONDS = 0.05
 class Service:
     def __init__(self, authority: Authority) -> None:
         self.authority = authority
+        self.throttle = Throttle(enabled=authority.settings.rate_limits)
+        self.readiness = Readiness(authority)
         self.admit = Batcher(partial(tokens.admissions, authority), 512).submit
         self.verify = Batcher(partial(verification.verify_all, authority), _LARGEST_BATCH).submit
         self._prepare = Batcher(partial(issuance.prepare, authority), _LARGEST_BATCH)

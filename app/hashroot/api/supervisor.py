@@ -20,6 +20,7 @@ from hashroot.signer.launcher import child_environment, start_signer
 
 _WATCH_SECONDS = 0.25
 _RETRY_SECONDS = 1
+_SHARED_MEMORY = "/dev/shm"  # noqa: S108 (only as the parent of a private directory)
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +57,7 @@ def serve(
         port, plain = apis[0].getsockname()[1], None
         if listening.plain_port is not None:
             plain = _listen(stack, listening.host, listening.plain_port, 1)[0].fileno()
-        counters = stack.enter_context(tempfile.TemporaryDirectory(prefix="hashroot-metrics-"))
+        counters = stack.enter_context(_counters_directory())
 
         def start_worker(api: int) -> Child:
             options = {"api": api, "plain": plain, "tls": listening.tls, "host": listening.host}
@@ -97,6 +98,12 @@ def serve(
                 except HashrootError as error:
                     logger.error("cannot start the %s process: %s", group.name, error.detail)
                     stop.wait(_RETRY_SECONDS)
+
+
+def _counters_directory() -> "tempfile.TemporaryDirectory[str]":
+    """In memory if possible: the files are mapped, so a full disk would kill whoever counts."""
+    parent = _SHARED_MEMORY if os.access(_SHARED_MEMORY, os.W_OK) else None
+    return tempfile.TemporaryDirectory(prefix="hashroot-metrics-", dir=parent)
 
 
 def _start_background(stack: ExitStack, settings: Settings) -> list["_Group"]:

@@ -25,16 +25,17 @@ from hashroot.api.observing import Observed
 from hashroot.api.service import Service
 from hashroot.api.shedding import Shedding
 from hashroot.api.tls import ServerTls
+from hashroot.api.watched_signer import WatchedSigner
 from hashroot.authority import job_queue, webhooks
 from hashroot.authority.context import Authority
 from hashroot.authority.jobs import JOBS, SWEEP, Job, Timer
 from hashroot.settings import Settings, load_settings
-from hashroot.signer.client import SignerClient
 
 if TYPE_CHECKING:
     from hashroot.worker.broker import Outbox
 
 _DRAIN_SECONDS = 10
+_STATEMENT_SECONDS = 60
 _TLS_REFRESH_SECONDS = 10
 # Threads mostly wait for the signer, one for each issuer that is busy.
 _THREADS = ThreadPoolExecutor(64)
@@ -96,8 +97,9 @@ def main() -> None:
     with processes.as_child() as ready:
         options = json.loads(sys.argv[1])
         settings = load_settings()
-        signer = SignerClient(settings.signer_socket or settings.default_signer_socket)
+        signer = WatchedSigner(settings.signer_socket or settings.default_signer_socket)
         authority = Authority.open(settings, signer)
+        authority.database.limit_waits(_STATEMENT_SECONDS)
         dispatcher = _dispatcher(authority)
         authority.dispatch = dispatcher.dispatch
         service = Service(authority)

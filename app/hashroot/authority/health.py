@@ -10,7 +10,7 @@ from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import best_by_root
 from hashroot.errors import HashrootError, UnavailableError
 from hashroot.models.issuers import IssuerInfo, IssuerStatus
-from hashroot.store import jobs, sizes
+from hashroot.store import jobs, room, server, sizes
 
 
 class Gauge(Enum):
@@ -47,6 +47,47 @@ def _require_signer(authority: Authority) -> None:
         raise UnavailableError("wrong_signer", "the signer holds the keys of another CA")
     if status.sealed:
         raise UnavailableError("signer_sealed", "the signer is sealed; run `hashroot unseal`")
+
+
+def _require_writable_database(authority: Authority) -> None:
+    database = authority.database
+    with database.read() as connection:
+        if server.is_read_only(connection):
+            raise UnavailableError("database_read_only", f"the database {database} is read-only")
+        if cause := room.lacking_in_database(connection, database.file):
+            raise UnavailableError("disk_full", f"the database {database} cannot grow: {cause}")
+
+
+def _require_room_for_keys(authority: Authority) -> None:
+    keys_dir = authority.settings.keys_dir
+    if room.is_full(keys_dir):
+        raise UnavailableError(
+            "disk_full", f"the disk of {keys_dir} is full, so no stateful key can sign"
+        )
+
+
+def _require_usable_time(authority: Authority) -> None:
+    """A clock is known to be wrong only by its effect: that no chain is valid at that time."""
+    hierarchy, now = authority.hierarchy(), clock.now()
+    active = [each for each in hierarchy.issuers.values() if each.status == IssuerStatus.ACTIVE]
+    starts = {
+        chain: max(link.row.not_before for link in chain.links)
+        for issuer in [each for each in active if not each.is_root] or active
+        for chain in hierarchy.chains(issuer)
+    }
+    sound = [chain for chain, start in starts.items() if chain.is_live(start)]
+    if not sound or any(chain.is_live(now) for chain in sound):
+        return
+    reads = f"the clock reads {clock.format_time(now)}"
+    if ahead := [starts[chain] for chain in sound if starts[chain] > now]:
+        first = clock.format_time(min(ahead))
+        raise UnavailableError("clock_behind", f"{reads}, and no chain is valid before {first}")
+    last = clock.format_time(max(chain.not_after for chain in sound))
+    raise UnavailableError("chains_expired", f"{reads}, and the last chain expired at {last}")
+
+
+CHECKS = (_require_writable_database, _require_signer, _require_room_for_keys, _require_usable_time)
+"""Each raises UnavailableError for a fault that stops work."""
 
 
 def readings(authority: Authority) -> list[Reading]:

@@ -4,7 +4,6 @@ import logging
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -15,11 +14,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from hashroot import files
 from hashroot.errors import BadInputError, UnavailableError
+from hashroot.pulse import SILENT
 from hashroot.settings import Settings
 
-_CONNECT_SECONDS = 5
 _BUSY_SECONDS = 30
-_TRUSTED_SECONDS = 0.5
 # Overrides a server that acknowledges commits early, without weakening one that replicates.
 DURABLY = (
     "CASE current_setting('synchronous_commit') WHEN 'off'"
@@ -34,7 +32,14 @@ class Database:
     def __init__(self, url: URL) -> None:
         self.url = url
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        self.engine = _sqlite_engine(self.file) if self.file else _postgresql_engine(url)
+        self._server = None
+        if self.file:
+            self.engine = _sqlite_engine(self.file)
+        else:
+            from hashroot.store.postgresql import Postgresql  # its driver is slow to import
+
+            self._server = Postgresql(url)
+            self.engine = self._server.engine
         self._writer = threading.Lock()
 
     @classmethod
@@ -77,6 +82,11 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def limit_waits(self, seconds: float) -> None:
+        """Give up on a statement that takes longer, even though the server answers others."""
+        if self._server:
+            self._server.longest_silence = seconds
+
     def read(self) -> AbstractContextManager[Connection]:
         """Each query may see a later moment. Rows can be streamed only from a snapshot."""
         return self._transaction("BEGIN" if self.file else None)
@@ -103,6 +113,8 @@ class Database:
 
     @contextmanager
     def _transaction(self, opening: str | None) -> Iterator[Connection]:
+        if self._server and self._server.pulse.is_still_stopped():
+            raise self._unavailable(SILENT)
         try:
             with self.engine.begin() as connection:
                 if opening:
@@ -113,9 +125,10 @@ class Database:
         except exc.DataError as error:
             raise BadInputError("bad_value", _first_line(error)) from None
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            raise UnavailableError(
-                "database_unavailable", f"cannot use the database {self}: {_first_line(error)}"
-            ) from error
+            raise self._unavailable(_first_line(error)) from error
+
+    def _unavailable(self, cause: str) -> UnavailableError:
+        return UnavailableError("database_unavailable", f"cannot use the database {self}: {cause}")
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -125,34 +138,6 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 
 def _first_line(error: Exception) -> str:
     return str(getattr(error, "orig", error)).strip().partition("\n")[0]
-
-
-def _postgresql_engine(url: URL) -> Engine:
-    timeout = {} if "connect_timeout" in url.query else {"connect_timeout": _CONNECT_SECONDS}
-    # We begin each transaction ourselves, so that a lone query is one round trip.
-    options = {"autocommit": True, **timeout}
-    engine = create_engine(
-        url,
-        connect_args=options,
-        pool_size=8,
-        pool_use_lifo=True,
-        pool_timeout=_CONNECT_SECONDS,
-        hide_parameters=True,
-    )
-
-    @event.listens_for(engine, "checkout")
-    def check_alive(connection: Any, record: Any, _proxy: Any) -> None:
-        """A connection that was in use a moment ago, and has not hung up, needs no ping."""
-        now = time.monotonic()
-        rested = now - record.info.get("used_at", now) > _TRUSTED_SECONDS
-        record.info["used_at"] = now
-        try:
-            if rested or files.has_input(connection.fileno()):
-                connection.execute("")
-        except connection.Error as error:
-            raise exc.DisconnectionError from error
-
-    return engine
 
 
 def _sqlite_engine(file: Path) -> Engine:

@@ -23,7 +23,11 @@ def search_audit(query: Annotated[AuditQuery, Query()], caller: Caller) -> Page[
     return caller.audit_entries(query)
 
 
-@routes.get("/audit/export.{form}", response_class=StreamingResponse)
+@routes.get(
+    "/audit/export.{form}",
+    response_class=StreamingResponse,
+    responses={200: {"content": {each: {} for each in MEDIA_TYPES.values()}}},
+)
 def export_audit(form: Format, caller: Caller) -> StreamingResponse:
     return StreamingResponse(caller.export_audit(form), media_type=MEDIA_TYPES[form])
 

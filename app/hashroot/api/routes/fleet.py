@@ -40,9 +40,10 @@ def show_migration(
     caller: Caller,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = STUCK_PAGE,
     cursor: str | None = None,
+    exact: Annotated[bool, Query(description="Count all of a large fleet.")] = False,
 ) -> MigrationInfo:
     """The profile's open migration, or else its last. The cursor pages through the stuck."""
-    return caller.migration(profile, limit, cursor)
+    return caller.migration(profile, limit, cursor, exact=exact)
 
 
 @routes.post("/{profile}/widen")

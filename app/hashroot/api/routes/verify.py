@@ -1,8 +1,8 @@
-from fastapi import APIRouter
 from pydantic import ValidationError
 
 from hashroot.api.problems import problem_for
-from hashroot.api.routing import MIB, TheAuthority, router
+from hashroot.api.routing import MIB, Charge, TheAuthority, router
+from hashroot.api.throttling import VERIFYING
 from hashroot.authority import verification
 from hashroot.errors import BadInputError, HashrootError, TooLargeError, describe_invalid
 from hashroot.models.certificates import MAX_BATCH
@@ -12,19 +12,30 @@ from hashroot.pkix.validation import Report, Work
 
 # Anyone may send a batch, so it may cost only as much as this many of the hardest single chains.
 _BUDGETS_PER_BATCH = 16
+_UNITS_FOR_THE_HARDEST = 10_000
+# The one unit that every chain costs covers this much of a budget.
+_ORDINARY_SHARE = 1 / 64
 
-_single = router("verify", "/api/v1/verify", public=True, body_limit=4 * MIB)
-_batch = router("verify", "/api/v1/verify", public=True, body_limit=16 * MIB)
+routes = router("verify", "/api/v1/verify", public=True, body_limit=16 * MIB, allowance=VERIFYING)
 
 
-@_single.post("")
-def verify_chain(body: VerifyRequest, authority: TheAuthority) -> Report:
+def _extra_units(work: Work) -> float:
+    return max(work.share_spent - _ORDINARY_SHARE, 0) * _UNITS_FOR_THE_HARDEST
+
+
+@routes.post("")
+def verify_chain(body: VerifyRequest, authority: TheAuthority, charge: Charge) -> Report:
     """Verify anyone's chain. An invalid chain is an answer, not an error."""
-    return verification.verify(authority, body)
+    work = Work()
+    report = verification.verify(authority, body, work)
+    charge(VERIFYING, _extra_units(work))
+    return report
 
 
-@_batch.post("/batch")
-def verify_batch(body: VerifyBatchRequest, authority: TheAuthority) -> VerifyBatchResults:
+@routes.post("/batch")
+def verify_batch(
+    body: VerifyBatchRequest, authority: TheAuthority, charge: Charge
+) -> VerifyBatchResults:
     """For each request, in order, the report that it would get by itself, or a problem."""
     if len(body.requests) > MAX_BATCH:
         raise TooLargeError("batch_too_large", f"a batch holds at most {MAX_BATCH} requests")
@@ -41,6 +52,7 @@ def verify_batch(body: VerifyBatchRequest, authority: TheAuthority) -> VerifyBat
         except HashrootError as error:
             results.append(problem_for(error))
         spent += work.share_spent
+        charge(VERIFYING, 1 + _extra_units(work))
     return VerifyBatchResults(results=results)
 
 
@@ -49,8 +61,3 @@ def _parse(fields: object) -> VerifyRequest:
         return VerifyRequest.model_validate(fields)
     except ValidationError as error:
         raise BadInputError("invalid_request", describe_invalid(error.errors())) from None
-
-
-routes = APIRouter()
-routes.include_router(_single)
-routes.include_router(_batch)
