@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from hashroot import clock
+from hashroot.authority.fleet import progress
 from hashroot.authority.fleet.migration import Wave, holder_of
 from hashroot.crypto.lattice import ML_DSA_65
 from hashroot.pkix import csr as requests
@@ -10,6 +11,7 @@ from hashroot.pkix.names import guess_name
 from hashroot.pkix.reader import Kind, to_pem
 from tests.fleet.conftest import Profile
 from tests.support.console import signed_in, unique
+from tests.support.material import make_csr
 
 
 def test_shares_and_windows_are_spread_evenly():
@@ -107,3 +109,37 @@ def test_a_new_holder_whose_key_has_no_new_route_is_not_counted(ca):
     csr = to_pem(requests.make_csr(ML_DSA_65.generate(), [guess_name("a.example.test")]), Kind.CSR)
     assert ca.issue(csr, profile=profile.name)["issuer"] == "ml-dsa"
     assert profile.step("finish")["counts"]["total"] == 0
+
+
+def test_an_edit_of_the_profile_overrules_the_migration(ca):
+    profile = Profile(ca)
+    profile.start("ecdsa", "ml-dsa", key_algorithm="ML-DSA-65", share=100)
+    body = ca.get(f"profiles/{profile.name}")
+
+    def edit(**changes):
+        ca.api.put(f"/api/v1/profiles/{profile.name}", json=body | changes).raise_for_status()
+
+    edit(validity="30d")
+    assert profile.issue("a.example.test")["issuer"] == "ml-dsa"
+    edit(defaults={"ml-dsa": {"issuer": "ml-dsa"}})
+    assert profile.issue("a.example.test", 422)["code"] == "key_not_allowed"
+    edit(defaults={"classical": {"issuer": "falcon"}})
+    assert profile.issue("b.example.test")["issuer"] == "falcon"
+    profile.step("finish", force=True)
+    finished = ca.get(f"profiles/{profile.name}")
+    assert finished["defaults"] == {"classical": {"issuer": "falcon", "root": None}}
+    assert finished["preferred_key_algorithm"] is None
+
+
+def test_a_large_fleet_is_estimated_unless_asked_for_exactly(server_on_each_database, monkeypatch):
+    server = server_on_each_database
+    profile = Profile(server)
+    requests = [{"csr": make_csr(f"{n}.example.test"), "profile": profile.name} for n in range(400)]
+    server.post("certificates/batch", 200, requests=requests)
+    profile.start("ecdsa", "ml-dsa", share=100)
+    monkeypatch.setattr(progress, "SAMPLE", 200)
+    with server.installation.authority() as authority:
+        rough = progress.of_profile(authority, profile.name).counts
+        exact = progress.of_profile(authority, profile.name, exact=True).counts
+    assert (rough.estimated, rough.stuck) == (True, pytest.approx(400, rel=0.3))
+    assert (exact.estimated, exact.stuck) == (False, 400)

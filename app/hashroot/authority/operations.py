@@ -216,9 +216,14 @@ class Operations:
         return progress.list_migrations(self.authority)
 
     def migration(
-        self, profile: str, limit: int = progress.STUCK_PAGE, cursor: str | None = None
+        self,
+        profile: str,
+        limit: int = progress.STUCK_PAGE,
+        cursor: str | None = None,
+        *,
+        exact: bool = False,
     ) -> MigrationInfo:
-        return progress.of_profile(self.authority, profile, limit, cursor)
+        return progress.of_profile(self.authority, profile, limit, cursor, exact=exact)
 
     def preview_migration(self, request: MigrationRequest) -> MigrationInfo:
         return steps.preview(self.authority, self.actor, request)

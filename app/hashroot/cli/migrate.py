@@ -59,11 +59,12 @@ app.command("start", help="Begin with a share of the fleet.")(_beginning(for_rea
 def status(
     profile: Profile,
     cursor: Annotated[str | None, typer.Option(help="Go on with the list of the stuck.")] = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Count all of a large fleet.")] = False,
     json: Json = False,
 ) -> None:
     """Show who has moved, who is waiting, and who is stuck and why."""
     with connect(unsealed=False) as ca:
-        _print(ca.migration(profile, cursor=cursor), json=json, warn=True)
+        _print(ca.migration(profile, cursor=cursor, exact=exact), json=json, warn=True)
 
 
 @app.command()
@@ -147,6 +148,8 @@ def _print(found: "MigrationInfo", *, json: bool, warn: bool = False) -> None:
             "Quantum-safe": f"{counts.quantum_safe} of {counts.total}",
         }
     )
+    if counts.estimated:
+        output.note(f"These are from a sample: `hashroot migrate status {found.profile} --exact`")
     if stuck := found.stuck.items:
         output.raw("\n")
         rows = [(s.names, s.account or s.requested_by, s.not_after, s.detail) for s in stuck]

@@ -206,10 +206,15 @@ class Client:
         return self._call(Page[MigrationSummary], "GET", _path("migrations"))
 
     def migration(
-        self, profile: str, limit: int | None = None, cursor: str | None = None
+        self,
+        profile: str,
+        limit: int | None = None,
+        cursor: str | None = None,
+        *,
+        exact: bool = False,
     ) -> MigrationInfo:
         path = _path("migrations", profile)
-        return self._call(MigrationInfo, "GET", path, limit=limit, cursor=cursor)
+        return self._call(MigrationInfo, "GET", path, limit=limit, cursor=cursor, exact=exact)
 
     def preview_migration(self, request: MigrationRequest) -> MigrationInfo:
         return self._call(MigrationInfo, "POST", _path("migrations", "preview"), request)

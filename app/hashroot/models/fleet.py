@@ -73,6 +73,7 @@ class Counts(BaseModel):
     not_selected: int = 0
     quantum_safe: int = Field(default=0, description="Both the key and the whole chain are.")
     obstacles: dict[Obstacle, int] = {}
+    estimated: bool = Field(default=False, description="From a random part of a large fleet.")
 
 
 class StuckHolder(BaseModel):

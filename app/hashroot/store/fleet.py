@@ -1,6 +1,6 @@
 """Migrations of a fleet, and where each of its holders stands."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -98,7 +98,7 @@ def latest_of(connection: Connection, holder: int) -> Held | None:
 
 def holders(
     connection: Connection, profile: str, now: datetime
-) -> Iterator[tuple[Held, str | None]]:
+) -> Generator[tuple[Held, str | None], None, None]:
     """Each holder's newest valid leaf, with its ACME account's status, in the order of holders."""
     column = certificates.c
     revoked = exists().where(
@@ -111,10 +111,10 @@ def holders(
         .where(column.profile == profile, column.not_after > now, ~revoked)
         .order_by(column.holder, column.id)
     )
-    rows = connection.execute(query.execution_options(yield_per=2000))
-    for _, its_rows in groupby(rows, attrgetter("holder")):
-        *_, newest = its_rows
-        yield Held(*newest[:-1]), newest.status
+    with connection.execute(query.execution_options(yield_per=2000)) as rows:
+        for _, its_rows in groupby(rows, attrgetter("holder")):
+            *_, newest = its_rows
+            yield Held(*newest[:-1]), newest.status
 
 
 def orders_without_certificate(

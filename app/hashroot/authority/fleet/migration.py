@@ -17,6 +17,7 @@ from hashroot.models.profiles import Profile, Route
 from hashroot.store.fleet import Held, MigrationRow
 from hashroot.store.renewals import Window
 
+HOLDERS = 2**63
 _COHORTS = 10_000
 _SLOTS = 1000
 # Many clients renew as soon as a window opens, so each gets a short one of its own.
@@ -92,10 +93,19 @@ class Migration:
         return self.phase is Phase.RUNNING and (latest is None or self.at_source(latest))
 
     def applied_to(self, profile: Profile) -> Profile:
-        changes: dict[str, object] = {"defaults": profile.defaults | self.routes}
-        if self.row.key_algorithm and profile.takes(self.row.key_algorithm):
-            changes["preferred_key_algorithm"] = self.row.key_algorithm
+        defaults, asked = profile.defaults | self.routes, self.row.key_algorithm
+        changes: dict[str, object] = {"defaults": defaults}
+        if asked and profile.takes(asked) and algorithms.by_name(asked).family in defaults:
+            changes["preferred_key_algorithm"] = asked
         return profile.model_copy(update=changes)
+
+    def routes_after_edit(self, before: Profile, after: Profile) -> dict[Family, Route]:
+        """An admin who removes or redirects a family's route overrules the migration's."""
+        return {
+            family: route
+            for family, route in self.routes.items()
+            if after.defaults.get(family) in (before.defaults.get(family), route)
+        }
 
     def wave_for(self, held: Held) -> Wave | None:
         """The wave that asks for this certificate to be renewed."""

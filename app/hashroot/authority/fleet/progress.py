@@ -10,7 +10,7 @@ from hashroot.authority.acme.orders import LIFE as ORDER_LIFE
 from hashroot.authority.acme.renewal import LONGEST_POLL
 from hashroot.authority.context import Authority
 from hashroot.authority.fleet import course
-from hashroot.authority.fleet.migration import Migration, holder_of
+from hashroot.authority.fleet.migration import HOLDERS, Migration, holder_of
 from hashroot.authority.hierarchy import Hierarchy
 from hashroot.errors import BadInputError, NotFoundError
 from hashroot.models.common import Page
@@ -27,6 +27,8 @@ from hashroot.store.acme_orders import Status
 from hashroot.store.fleet import ACME_ACTOR, Held
 
 STUCK_PAGE = 50
+# Holders come in the order of a hash, so the first ones are a random sample.
+SAMPLE = 10_000
 # A client learns of its window only when it next asks.
 _GRACE = LONGEST_POLL + timedelta(minutes=5)
 
@@ -63,18 +65,28 @@ def list_migrations(authority: Authority) -> Page[MigrationSummary]:
 
 
 def of_profile(
-    authority: Authority, profile: str, limit: int = STUCK_PAGE, cursor: str | None = None
+    authority: Authority,
+    profile: str,
+    limit: int = STUCK_PAGE,
+    cursor: str | None = None,
+    *,
+    exact: bool = False,
 ) -> MigrationInfo:
     """Its open migration, or else its last."""
     for migration in _all(authority):
         if migration.row.profile == profile.strip().lower():
-            return describe(authority, migration, limit, cursor)
+            return describe(authority, migration, limit, cursor, exact=exact)
     name = authority.hierarchy().profile(profile).name
     raise NotFoundError("no_migration", f"the profile {name} has had no migration")
 
 
 def describe(
-    authority: Authority, migration: Migration, limit: int = STUCK_PAGE, cursor: str | None = None
+    authority: Authority,
+    migration: Migration,
+    limit: int = STUCK_PAGE,
+    cursor: str | None = None,
+    *,
+    exact: bool = False,
 ) -> MigrationInfo:
     summary = summarise(migration)
     stuck: Page[StuckHolder] = Page(items=[], next_cursor=None)
@@ -87,7 +99,8 @@ def describe(
         raise BadInputError("bad_cursor", "the cursor is not one that this list gave") from None
     hierarchy, now = authority.hierarchy(), clock.now()
     with authority.database.snapshot() as connection:
-        counts, stuck = _Census(connection, hierarchy, migration, now).take(start, limit)
+        census = _Census(connection, hierarchy, migration, now)
+        counts, stuck = census.take(start, limit, exact=exact or cursor is not None)
     backwards = migration.phase is Phase.ROLLING_BACK
     warnings = [] if backwards else course.cautions(hierarchy, summary, now)
     return MigrationInfo(**dict(summary), counts=counts, stuck=stuck, warnings=warnings)
@@ -105,12 +118,17 @@ class _Census:
             for order in fleet.orders_without_certificate(connection, profile, since + ORDER_LIFE)
         }
 
-    def take(self, start: int, limit: int) -> tuple[Counts, Page[StuckHolder]]:
+    def take(self, start: int, limit: int, *, exact: bool) -> tuple[Counts, Page[StuckHolder]]:
         migration, safe_chains = self._migration, self._hierarchy.safe_chains(self._now)
         tally: Counter[str] = Counter()
         obstacles: Counter[Obstacle] = Counter()
         page: Page[StuckHolder] = Page(items=[], next_cursor=None)
-        for held, account in fleet.holders(self._connection, migration.row.profile, self._now):
+        holders, scale = fleet.holders(self._connection, migration.row.profile, self._now), 1.0
+        for seen, (held, account) in enumerate(holders):
+            if seen == SAMPLE and not exact:
+                scale = HOLDERS / held.holder
+                holders.close()
+                break
             if not (migration.routed(held) or migration.at_source(held)):
                 continue
             standing = self._standing(held, account)
@@ -125,7 +143,9 @@ class _Census:
                 page.items.append(_stuck(held, account, standing))
             elif held.holder >= start and page.next_cursor is None:
                 page.next_cursor = f"{held.holder:x}"
-        return Counts.model_validate({**tally, "obstacles": obstacles}), page
+        counts = {name: round(count * scale) for name, count in tally.items()}
+        by_reason = {reason: round(count * scale) for reason, count in obstacles.items()}
+        return Counts(**counts, obstacles=by_reason, estimated=scale > 1), page
 
     def _standing(self, held: Held, account: str | None) -> str | _Stuck:
         migration = self._migration

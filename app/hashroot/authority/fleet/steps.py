@@ -150,7 +150,7 @@ def finish(
     """The routes become the profile's own; after a rollback, the profile stays as it was."""
     # Counted first: it takes a while, and issuance waits for the step.
     counted = _open(authority.hierarchy(), profile)
-    counts = progress.describe(authority, counted).counts
+    counts = progress.describe(authority, counted, exact=True).counts
     phases = Phase.RUNNING, Phase.ROLLING_BACK
     with _step(authority, actor, profile, "finish", request, *phases) as step:
         migration = step.migration

@@ -39,7 +39,8 @@ def start(visit: Visit) -> Response:
 
 @pages.get(_ONE, Permission.INSPECT)
 def migration(visit: Visit) -> Response:
-    found = visit.ca.migration(visit.part("profile"), cursor=visit.query.get("cursor"))
+    cursor, exact = visit.query.get("cursor"), "exact" in visit.query
+    found = visit.ca.migration(visit.part("profile"), cursor=cursor, exact=exact)
     return visit.render("migration", migration=found)
 
 
