@@ -5,11 +5,14 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from hashroot.redaction import without_keys
+
 
 class HashrootError(Exception):
     """A failure with a stable `code` for programs and a `detail` that names the cause."""
 
     def __init__(self, code: str, detail: str, *, retry_at: datetime | None = None) -> None:
+        detail = without_keys(detail)  # many details quote what they refuse
         super().__init__(detail)
         self.code = code
         self.detail = detail
@@ -72,4 +75,4 @@ def describe_invalid(failures: Iterable[Mapping[str, Any]]) -> str:
         unknown = failure["type"] == "extra_forbidden"
         message = "is not a known field" if unknown else failure["msg"]
         sentences.append(f"{place}: {message}" if place else message)
-    return "; ".join(sentences).replace("Value error, ", "")
+    return "; ".join(map(without_keys, sentences)).replace("Value error, ", "")

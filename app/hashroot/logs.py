@@ -6,6 +6,9 @@ import os
 import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from typing import Any
+
+from hashroot.redaction import without_keys
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -27,17 +30,21 @@ class _JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "pid": record.process,
-            "message": record.getMessage(),
+            "message": without_keys(record.getMessage()),
             **_fields(record),
         }
         if record.exc_info:
-            entry["exception"] = self.formatException(record.exc_info)
+            entry["exception"] = without_keys(self.formatException(record.exc_info))
         return _encode(entry)
 
 
 class _TextFormatter(logging.Formatter):
+    def formatException(self, ei: Any) -> str:  # noqa: N802
+        return without_keys(super().formatException(ei))
+
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
-        words = [record.message, *(f"{name}={value}" for name, value in _fields(record).items())]
+        fields = (f"{name}={value}" for name, value in _fields(record).items())
+        words = [without_keys(record.message), *fields]
         # Escaped, so that nothing from a request can forge a line or drive the terminal.
         line = " ".join(words).encode("unicode_escape").decode()
         return f"{self.formatTime(record, '%H:%M:%S')} {record.levelname.lower():<7} {line}"

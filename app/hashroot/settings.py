@@ -5,28 +5,32 @@ The passphrase is no setting, so that no process holds it merely by having read 
 
 import ipaddress
 import os
-import tomllib
+import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     Field,
     IPvAnyNetwork,
+    StringConstraints,
     ValidationError,
     model_validator,
 )
 from pydantic_settings import (
     BaseSettings,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
 )
 
 from hashroot.errors import BadInputError, describe_invalid
-from hashroot.text import decode_text
+from hashroot.redaction import holds_key
+from hashroot.text import read_table
 
 SETTINGS_FILE = "hashroot.toml"
 
@@ -38,7 +42,7 @@ def _base_url(url: str) -> str:
         raise ValueError("must be a URL like https://ca.example.com")
     if not url.isascii() or " " in url.strip() or "@" in parts.netloc:
         raise ValueError("must be ASCII, without spaces or a user name")
-    return parts.geturl().rstrip("/")
+    return parts._replace(netloc=parts.netloc.lower()).geturl().rstrip("/")
 
 
 def _plain_url(url: str) -> str:
@@ -61,7 +65,28 @@ def _webhook_url(url: str) -> str:
     return parts.geturl()
 
 
+def _tidied(value: Any, name: str) -> Any:
+    """Without the spaces, line ends and quotes that environment files leave around a value."""
+    if isinstance(value, dict):
+        return {key: _tidied(each, key) for key, each in value.items()}
+    if not isinstance(value, str):
+        return value
+    if holds_key(value):
+        raise BadInputError("bad_setting", f"{name} holds a private key; name its file instead")
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())
+
+
+def _items(value: object) -> object:
+    """A list in the environment is JSON, or has commas or spaces between its items."""
+    return re.findall(r"""[^\s,"'\[\]]+""", value) if isinstance(value, str) else value
+
+
+T = TypeVar("T")
+Several = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_items)]
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Domain = Annotated[
+    str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*$")
+]
 
 
 class AcmeSettings(BaseModel, extra="forbid", frozen=True):
@@ -70,7 +95,8 @@ class AcmeSettings(BaseModel, extra="forbid", frozen=True):
     http_port: int = Field(default=80, ge=1, le=65535)
     tls_alpn_port: int = Field(default=443, ge=1, le=65535)
     allow_loopback: bool = False
-    allowed_networks: tuple[IPvAnyNetwork, ...] = ()
+    allowed_networks: Several[IPvAnyNetwork] = ()
+    caa_identities: Several[Domain] = ()
     accounts_per_hour: int = Field(default=100, ge=1)
     orders_per_hour: int = Field(default=1000, ge=1)
     failed_validations_per_hour: int = Field(default=100, ge=1)
@@ -100,10 +126,10 @@ class Settings(BaseSettings):
     low_capacity_percent: float = Field(default=10, ge=0, le=100)
     webhook_url: Annotated[str, AfterValidator(_webhook_url)] | None = Field(None, repr=False)
     webhook_secret_file: Path | None = None
-    tls_issuer: str | None = None
+    tls_issuer: Annotated[str, AfterValidator(str.lower)] | None = None
     tls_certificate_file: Path | None = None
     tls_key_file: Path | None = None
-    trusted_proxies: tuple[IPvAnyNetwork, ...] = ()
+    trusted_proxies: Several[IPvAnyNetwork] = ()
     two_person_rule: bool = False
     rate_limits: bool = True
     acme: AcmeSettings = AcmeSettings()
@@ -118,6 +144,11 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        return _tidied(given, "a setting")
 
     @model_validator(mode="after")
     def _key_needs_certificate(self) -> Self:
@@ -152,22 +183,20 @@ def is_loopback(url: str) -> bool:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode_text(path.read_bytes()))
+        return read_table(path.read_bytes(), path, "bad_toml")
     except OSError as error:
         raise BadInputError("unreadable_file", f"cannot read {path}: {error.strerror}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise BadInputError("bad_toml", f"{path} is not valid TOML: {error}") from None
 
 
 def load_settings() -> Settings:
     directory = Path(os.environ.get("HASHROOT_DIR") or ".")
     path = directory / SETTINGS_FILE
-    stored = {key.lower(): value for key, value in read_toml(path).items()} if path.exists() else {}
+    stored = read_toml(path) if path.exists() else {}
     for key in stored.keys() & {"dir", "passphrase"}:
         raise BadInputError("bad_setting", f"{path} may not set {key}; use HASHROOT_{key.upper()}")
     for key, value in stored.items():
         if key.endswith(("_file", "_socket")) and isinstance(value, str):
-            stored[key] = directory / value
+            stored[key] = directory / _tidied(value, key)
     try:
         return Settings(**stored)
     except ValidationError as error:

@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import pytest
 from cryptography import x509
 from cryptography.x509.oid import NameOID
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hashroot.crypto import algorithms, der
@@ -15,8 +15,7 @@ from hashroot.pkix.reader import Kind, read_one
 from hashroot.pkix.signed import Signed
 from tests.pkix import requests
 from tests.pkix.requests import EMAIL, IP, URI, alt_names, body, crafted, field, signed
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=400)
+from tests.support.properties import seeded
 
 NAMES = ["A.Example.COM.", (IP, bytes(15) + b"\1"), (EMAIL, b"Al@B.example"), (URI, b"urn:a:b")]
 BODY = body(alt_names(*NAMES), subject=[field("a.example.com"), field("Example", "2.5.4.10")])

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, pkcs7, pkcs12
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hashroot.errors import BadInputError
@@ -16,12 +16,11 @@ from hashroot.pkix.reader import Kind, read_all, read_one, to_pem
 from tests.pkix.requests import KEY
 from tests.support.installation import full_chain
 from tests.support.material import make_csr, parse, to_der
+from tests.support.properties import seeded
 
 PEM = make_csr(*(f"host{number}.example.com" for number in range(40)))
 DER = x509.load_pem_x509_csr(PEM.encode()).public_bytes(Encoding.DER)
 PRIVATE = "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 FORMS = {
     "pem": PEM,
@@ -61,7 +60,7 @@ UNREADABLE = {
     "empty": " \n",
     "not PEM, DER or base64": "request.csr",
     "lacks a BEGIN or END": PEM[:-40],
-    "not base64": PEM[:100] + "…" + PEM[100:],
+    "not base64": PEM[:90] + "…" + PEM[110:],
     "cut off": DER[:-10],
     "private key; keep it secret": PRIVATE,
     "found 2": PEM + make_csr("other.example.com"),

@@ -11,10 +11,11 @@ from hashroot import clock
 from hashroot.authority import audit_trail
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
-from hashroot.authority.rate_limits import Limit
+from hashroot.authority.rate_limits import Limit, origin
 from hashroot.errors import HashrootError, ThrottledError, UnavailableError
 from hashroot.models.audit import AuditEntry, AuditQuery
 from hashroot.models.common import Page
+from hashroot.redaction import without_keys
 from hashroot.store import audit
 from hashroot.store.audit import Entry
 
@@ -29,12 +30,15 @@ _STRANGERS_REFUSALS_PER_HOUR = 200
 
 def record_refusal(authority: Authority, actor: Actor, target: str, error: HashrootError) -> None:
     """A stranger's are recorded up to a limit, so that nobody can fill the disk without a token."""
-    limit = Limit(authority.settings, "refusals", str(actor.address), _STRANGERS_REFUSALS_PER_HOUR)
+    limit = Limit(
+        authority.settings, "refusals", origin(actor.address), _STRANGERS_REFUSALS_PER_HOUR
+    )
+    shown = ascii(without_keys(target[:1000])[:200])[1:-1]
     details = {"code": error.code, "why": ascii(error.detail[:300])[1:-1]}
     with suppress(ThrottledError, UnavailableError), authority.database.write() as connection:
         if actor.name == STRANGER:
             limit.spend(connection)
-        audit.record(connection, actor.event("access.refuse", ascii(target[:200])[1:-1], **details))
+        audit.record(connection, actor.event("access.refuse", shown, **details))
 
 
 def _describe(entry: Entry) -> AuditEntry:

@@ -39,7 +39,7 @@ class Naming:
 def grant_names(csr: Csr, profile: Profile) -> Naming:
     alt_names = list(csr.alt_names)
     common_names, unused = [], []
-    for text in csr.fields(NameOID.COMMON_NAME):
+    for text in csr.fields(NameOID.COMMON_NAME) or _router_names(csr):
         if name := _as_name(text, profile, csr.alt_names):
             alt_names.append(name)
             # John.Doe has the shape of a host name, but may be a login that must keep its spelling.
@@ -63,7 +63,13 @@ def grant_names(csr: Csr, profile: Profile) -> Naming:
         f"the common name {text[:100]!r} was left out: it is no name that {profile.name} can use"
         for text in unused[:1]
     ]
+    warnings += [f"the CSR's {kind} was left out: none is ever issued" for kind in csr.left_out]
     return Naming(_subject(csr, profile, common_name), alt_names, warnings)
+
+
+def _router_names(csr: Csr) -> list[str]:
+    """Cisco's routers, for one, give their host name in this field alone."""
+    return [] if csr.alt_names else csr.fields(NameOID.UNSTRUCTURED_NAME)
 
 
 def _as_name(

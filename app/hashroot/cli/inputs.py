@@ -61,11 +61,11 @@ def read_certificates(path: Path) -> list["Certificate"]:
 
 def read_pem(path: Path, *kinds: "Kind") -> str:
     """The objects of these kinds in a file, as PEM, whichever way it was saved."""
-    from hashroot.pkix.reader import read_any, to_pem
+    from hashroot.pkix.reader import as_pem
 
     content = read_file(path)
     with _blaming(path):
-        return "".join(to_pem(encoded, kind) for kind, encoded in read_any(content, *kinds))
+        return as_pem(content, *kinds)
 
 
 @contextmanager

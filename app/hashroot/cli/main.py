@@ -10,6 +10,7 @@ import typer
 from hashroot.cli import output
 from hashroot.cli.lazy import LazyGroup, Panels
 from hashroot.errors import BadInputError, HashrootError
+from hashroot.redaction import holds_key
 
 REFUSED = 1
 WRONG_USAGE = 2
@@ -100,6 +101,8 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
+        if any(map(holds_key, sys.argv[1:])):  # the parser's own messages would repeat it
+            raise BadInputError("usage", "an argument holds a private key; name its file instead")
         app(prog_name="hashroot")
     except HashrootError as error:
         output.error(error.detail)

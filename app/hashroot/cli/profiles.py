@@ -6,8 +6,7 @@ import typer
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect
 from hashroot.cli.output import AlwaysJson, Json
-from hashroot.errors import BadInputError
-from hashroot.text import decode_text
+from hashroot.text import read_table
 
 app = typer.Typer(name="profile", help="What leaves may be.")
 
@@ -40,16 +39,9 @@ def set_profile(
     file: Annotated[Path, typer.Argument(help="The profile, as TOML or JSON.")], json: Json = False
 ) -> None:
     """Define a profile, or replace one."""
-    import tomllib
-    from json import loads
-
     from hashroot.models.profiles import Profile
 
-    text = decode_text(inputs.read_file(file))
-    try:
-        definition = loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
-    except ValueError as error:
-        raise BadInputError("bad_profile", f"{file} is not TOML or JSON: {error}") from None
+    definition = read_table(inputs.read_file(file), file, "bad_profile")
     with connect() as ca:
         stored = ca.put_profile(inputs.build(Profile, **definition))
     output.done(f"The profile {stored.name} is stored.", stored, json=json)

@@ -1,6 +1,5 @@
 """The public client, exported as `hashroot.Client`. Whatever is added here stays for good."""
 
-import base64
 import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -22,8 +21,8 @@ from hashroot.models.certificates import (
 from hashroot.models.common import MAX_PAGE
 from hashroot.models.revocation import RevocationRequest
 from hashroot.models.verification import VerifyRequest
+from hashroot.pkix.reader import Kind, as_pem
 from hashroot.pkix.validation import Report
-from hashroot.text import decode_text
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
@@ -86,7 +85,7 @@ class Client:
         """Certify a CSR, in PEM or DER. A retry with the same key gets the same certificate."""
         request = _build(
             CertificateRequest,
-            csr=_as_text(csr),
+            csr=as_pem(csr, Kind.CSR),
             profile=profile,
             issuer=issuer,
             root=root,
@@ -148,7 +147,7 @@ class Client:
         """Verify a chain against this CA's roots and revocations. An invalid one does not raise."""
         request = _build(
             VerifyRequest,
-            chain=_as_text(chain),
+            chain=as_pem(chain, Kind.CERTIFICATE),
             at=_as_time(at),
             hostname=hostname,
             purpose=purpose,
@@ -174,13 +173,6 @@ def _build(model: type[M], /, **fields: object) -> M:
         return model.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
         raise BadInputError("invalid_request", describe_invalid(error.errors())) from None
-
-
-def _as_text(content: str | bytes) -> str:
-    if isinstance(content, str):
-        return content
-    text = decode_text(content)
-    return text if "-----BEGIN" in text else base64.b64encode(content).decode()
 
 
 def _as_time(moment: datetime | str | None) -> str | None:

@@ -17,6 +17,7 @@ from hashroot.authority.operations import Operations
 from hashroot.authority.people import sessions
 from hashroot.console import rendering
 from hashroot.errors import BadInputError, describe_invalid
+from hashroot.redaction import WITHHELD, holds_key
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -63,7 +64,8 @@ class Visit:
 
     @property
     def query(self) -> dict[str, str]:
-        return {name: value for name, value in self.request.query_params.items() if value}
+        given = self.request.query_params.items()
+        return {name: WITHHELD if holds_key(value) else value for name, value in given if value}
 
     def part(self, name: str) -> str:
         return str(self.request.path_params[name])
@@ -92,6 +94,8 @@ class Visit:
             raise FormError(problems) from None
 
     def render(self, template: str, /, **context: object) -> Response:
+        # A form is filled in again with what it held, but a key is never sent back.
+        self.form = {name: "" if holds_key(text) else text for name, text in self.form.items()}
         return HTMLResponse(rendering.render(template, visit=self, **context), self.status)
 
     def go(self, path: str, **query: str) -> Response:

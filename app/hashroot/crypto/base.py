@@ -4,14 +4,14 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 
 from hashroot.crypto import der
 from hashroot.errors import RefusedError
+from hashroot.text import Word
 
 
-class Family(StrEnum):
+class Family(Word):
     CLASSICAL = "classical"
     ML_DSA = "ml-dsa"
     FALCON = "falcon"

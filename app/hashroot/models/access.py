@@ -1,15 +1,15 @@
 """Roles, users, tokens and approvals."""
 
-from enum import StrEnum
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from hashroot.models.common import Duration, Name, Request, Time
 from hashroot.models.profiles import Subtree
+from hashroot.text import Word
 
 
-class Role(StrEnum):
+class Role(Word):
     ADMIN = "admin"
     OPERATOR = "operator"
     REQUESTER = "requester"

@@ -1,19 +1,19 @@
 """Leaf certificates."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from hashroot import clock
 from hashroot.models.common import MAX_PAGE, Duration, Line, Name, Problem, Request, Time, checked
+from hashroot.text import Word
 
 MAX_BATCH = 1000
 
 TimeText = Annotated[str, checked(lambda text: clock.format_time(clock.parse_time(text)))]
 
 
-class CertificateStatus(StrEnum):
+class CertificateStatus(Word):
     VALID = "valid"
     EXPIRED = "expired"
     REVOKED = "revoked"

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, PlainSerializer
 
 from hashroot import clock, errors
 from hashroot.errors import HashrootError
+from hashroot.redaction import holds_key
 
 T = TypeVar("T")
 
@@ -48,6 +49,8 @@ def _name(text: str) -> str:
 
 
 def _printable(text: str) -> str:
+    if holds_key(text):
+        raise ValueError("holds a private key; keep it secret")
     if not text.isprintable():
         raise ValueError("must be printable text on one line")
     return text.strip()
@@ -64,7 +67,7 @@ Duration = Annotated[str, Field(max_length=64, examples=["90d"]), checked(_durat
 Time = Annotated[datetime, PlainSerializer(clock.format_time, when_used="json")]
 
 
-class Request(BaseModel, extra="forbid", frozen=True):
+class Request(BaseModel, extra="forbid", frozen=True, hide_input_in_errors=True):
     """A misspelt field is an error, never a silent default."""
 
 

@@ -13,6 +13,7 @@ from cryptography.utils import CryptographyDeprecationWarning
 from hashroot.crypto import der
 from hashroot.crypto.algorithms import load_public_key
 from hashroot.crypto.base import PublicKey
+from hashroot.pkix import rare_names
 from hashroot.pkix.hybrid import read_alternative
 from hashroot.pkix.reader import Kind, read_all, to_pem
 from hashroot.pkix.signed import Signed
@@ -70,7 +71,10 @@ class Certificate:
             self.version = self.x509.version
             self.subject = self.x509.subject
             self.issuer = self.x509.issuer
-            self.extensions = self.x509.extensions
+            try:
+                self.extensions = self.x509.extensions
+            except x509.UnsupportedGeneralNameType:
+                self.extensions = rare_names.read_extensions(self.signed)
             self._values = {type(each.value): each.value for each in self.extensions}
             self.alt_names: list[x509.GeneralName] = list(
                 self._values.get(x509.SubjectAlternativeName, ())

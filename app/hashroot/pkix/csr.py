@@ -5,8 +5,8 @@ refuse. The signature is always checked over the original bytes.
 """
 
 import ipaddress
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cryptography import x509
@@ -16,7 +16,7 @@ from hashroot.crypto import der
 from hashroot.crypto.algorithms import load_public_key
 from hashroot.crypto.base import PrivateKey, PublicKey
 from hashroot.errors import RefusedError, TooLargeError
-from hashroot.pkix import hybrid, names
+from hashroot.pkix import ber, hybrid, names
 from hashroot.pkix.certificate import parsing
 from hashroot.pkix.extensions import RawExtension, encode_extensions, parse_extensions
 from hashroot.pkix.reader import Kind, read_one
@@ -29,23 +29,26 @@ _EXTENSION_REQUEST = "1.2.840.113549.1.9.14"
 _MICROSOFT_EXTENSION_REQUEST = "1.3.6.1.4.1.311.2.1.14"
 _ALT_NAMES = ExtensionOID.SUBJECT_ALTERNATIVE_NAME.dotted_string
 _KEY_IDENTIFIER = ExtensionOID.SUBJECT_KEY_IDENTIFIER.dotted_string
-_STRING_ENCODINGS = {
-    0x0C: "utf-8",
-    0x12: "ascii",  # NumericString
-    0x13: "ascii",  # PrintableString, which often holds * or _ all the same
-    0x14: "latin-1",  # TeletexString
-    0x16: "utf-8",  # IA5String
-    0x1A: "ascii",  # VisibleString
-    0x1C: "utf-32-be",
-    0x1E: "utf-16-be",
-}
+_ENROLLMENT_PAIR = "1.3.6.1.4.1.311.13.2.1"
+_UTF8, _BMP = 0x0C, 0x1E
+_WIDE_STRINGS = {0x1C: "utf-32-be", _BMP: "utf-16-be"}
+# Numeric, Printable, Teletex, IA5, Visible and General: whatever they should hold, old devices
+# put UTF-8 or Latin-1 in them.
+_NARROW_STRINGS = (0x12, 0x13, 0x14, 0x16, 0x1A, 0x1B)
 _NAME_READERS: dict[int, Callable[[bytes], x509.GeneralName]] = {
     0x81: lambda value: names.email_name(value.decode("utf-8", "replace")),
-    0x82: lambda value: names.dns_name(value.decode("utf-8", "replace")),
+    0x82: lambda value: names.dns_name(value.decode("utf-8", "replace").strip(" ")),
     0x86: lambda value: names.uri_name(value.decode("utf-8", "replace")),
     0x87: lambda value: x509.IPAddress(ipaddress.ip_address(value)),
 }
-_OTHER_NAME_TYPES = {0xA0: "otherName", 0xA4: "directoryName", 0x88: "registeredID"}
+_OTHER_NAME_TYPES = {
+    0xA0: "otherName",
+    0xA3: "x400Address",
+    0xA4: "directoryName",
+    0xA5: "ediPartyName",
+    0x88: "registeredID",
+}
+_WINDOWS_NAME_TAGS = {"email": 0x81, "dns": 0x82, "url": 0x86}
 
 
 class RequestInfo:
@@ -89,6 +92,8 @@ class Csr:
     alt_names: tuple[x509.GeneralName, ...]
     key_identifier: bytes | None
     """Honoured only for another CA, whose certificates already refer to it."""
+    left_out: tuple[str, ...] = ()
+    """The types of the names that it asks for and we do not issue, such as Windows's UPN."""
 
     @property
     def keys(self) -> list[PublicKey]:
@@ -101,20 +106,29 @@ class Csr:
 def read_csr(data: bytes | str) -> Csr:
     encoded = read_one(data, Kind.CSR)
     with parsing(Kind.CSR):
-        signed = Signed.parse(encoded)
-        info = RequestInfo(signed.tbs)
-        key = load_public_key(info.spki)
-        _check_possession(signed, key)
-        key = key.algorithm.standard_form(key)
-        identifier = info.requested(_KEY_IDENTIFIER)
-        return Csr(
-            key,
-            _proven_alt_key(signed, info),
-            info.subject,
-            _subject_fields(info.subject),
-            _alt_names(info),
-            der.content(identifier, der.OCTET_STRING) if identifier else None,
-        )
+        try:
+            return _read(Signed.parse(encoded), None)
+        except ValueError:
+            if (tidied := ber.to_der(encoded)) == encoded:
+                raise
+            return _read(Signed.parse(tidied), ber.first_child(encoded))
+
+
+def _read(signed: Signed, original_body: bytes | None) -> Csr:
+    info = RequestInfo(signed.tbs)
+    key = load_public_key(info.spki)
+    _check_possession(replace(signed, tbs=original_body) if original_body else signed, key)
+    identifier = info.requested(_KEY_IDENTIFIER)
+    alt_names, left_out = _alt_names(info)
+    return Csr(
+        key.algorithm.standard_form(key),
+        _proven_alt_key(signed, info),
+        info.subject,
+        _subject_fields(info.subject),
+        alt_names,
+        der.content(identifier, der.OCTET_STRING) if identifier else None,
+        left_out,
+    )
 
 
 def _check_possession(signed: Signed, key: PublicKey) -> None:
@@ -151,31 +165,62 @@ def _subject_fields(subject: bytes) -> tuple[tuple[x509.ObjectIdentifier, str], 
     for rdn in der.split(subject):
         for attribute in der.split(rdn, der.SET):
             name, value = der.split(attribute)
-            if encoding := _STRING_ENCODINGS.get(value[0]):
-                text = der.content(value, value[0]).decode(encoding)
-                fields.append((x509.ObjectIdentifier(der.read_oid(name)), text.strip()))
+            if (text := _string(value)) is not None:
+                fields.append((x509.ObjectIdentifier(der.read_oid(name)), text))
     return tuple(fields)
 
 
-def _alt_names(info: RequestInfo) -> tuple[x509.GeneralName, ...]:
+def _string(element: bytes) -> str | None:
+    tag = element[0]
+    content = der.content(element, tag)
+    if tag == _UTF8 or tag in _WIDE_STRINGS:
+        text = content.decode(_WIDE_STRINGS.get(tag, "utf-8"))
+    elif tag in _NARROW_STRINGS:
+        try:
+            text = content.decode()
+        except UnicodeDecodeError:
+            text = content.decode("latin-1")
+    else:
+        return None
+    return text.rstrip("\0").strip()  # some write C's terminator too
+
+
+def _alt_names(info: RequestInfo) -> tuple[tuple[x509.GeneralName, ...], tuple[str, ...]]:
+    """Those that can be issued, and the types of the others."""
     requested = info.requested(_ALT_NAMES)
-    elements = der.split(requested) if requested else []
+    elements = der.split(requested) if requested else list(_windows_names(info))
     if len(elements) > MAX_NAMES:
         raise TooLargeError(
             "too_many_names", f"the CSR has {len(elements)} names; the limit is {MAX_NAMES}"
         )
-    return tuple(dict.fromkeys(map(_alt_name, elements)))
-
-
-def _alt_name(element: bytes) -> x509.GeneralName:
-    tag = element[0]
-    if tag not in _NAME_READERS:
+    usable, left_out = {}, {}
+    for element in elements:
+        tag = element[0]
+        if tag in _NAME_READERS:
+            usable[_NAME_READERS[tag](der.content(element, tag))] = True
+        elif tag in _OTHER_NAME_TYPES:
+            left_out[_OTHER_NAME_TYPES[tag]] = True
+        else:
+            raise ValueError(f"an alternative name has the unknown tag {tag:#04x}")
+    if left_out and not usable:
         raise RefusedError(
             "unsupported_name_type",
-            f"the CSR asks for a name of type {_OTHER_NAME_TYPES.get(tag, hex(tag))}; "
+            f"the CSR asks for a name of type {' and '.join(left_out)}; "
             "DNS names, IP addresses, email addresses and URIs can be issued",
         )
-    return _NAME_READERS[tag](der.content(element, tag))
+    return tuple(usable), tuple(left_out)
+
+
+def _windows_names(info: RequestInfo) -> Iterator[bytes]:
+    """certreq's older way to ask: the request attribute SAN="dns=a.example&ipaddress=10.0.0.1"."""
+    for pair in info.attributes.get(_ENROLLMENT_PAIR, ()):
+        name, value = (_string(each) or "" for each in der.split(pair))
+        for item in filter(None, value.split("&")) if name.upper() == "SAN" else ():
+            kind, _, text = map(str.strip, item.partition("="))
+            if kind.lower() == "ipaddress":
+                yield der.tagged(0x87, ipaddress.ip_address(text).packed)
+            else:
+                yield der.tagged(_WINDOWS_NAME_TAGS.get(kind.lower(), 0xA0), text.encode())
 
 
 def request_body(

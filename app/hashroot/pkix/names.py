@@ -3,13 +3,13 @@
 import ipaddress
 import re
 from contextlib import suppress
-from enum import StrEnum
 from urllib.parse import urlsplit
 
 import idna
 from cryptography import x509
 
 from hashroot.errors import BadInputError, RefusedError
+from hashroot.text import Word
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -20,9 +20,10 @@ _MAILBOX = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*", re
 _URI = re.compile(
     r"[a-z][a-z0-9+.-]*:([\w.~:/?#\[\]@!$&'()*+,;=-]|%[0-9a-f]{2})+", re.ASCII | re.IGNORECASE
 )
+_FIELD_NAME = re.compile(r"(^|(?<!\\)[,+])\s*+([A-Za-z0-9.]++)\s*+=\s*")
 
 
-class NameType(StrEnum):
+class NameType(Word):
     DNS = "dns"
     IP = "ip"
     EMAIL = "email"
@@ -175,9 +176,17 @@ def subtree_text(subtree: x509.GeneralName) -> str:
     return f"{NAME_TYPES.get(type(subtree), 'other')}:{name_text(subtree)}"
 
 
+def _as_rfc4514(text: str) -> str:
+    """From any letter case and spacing, or from OpenSSL's /O=Example/CN=A, which runs backwards."""
+    if text.startswith("/"):
+        fields = re.split(r"/(?=[A-Za-z0-9.]+=)", text)[:0:-1]
+        text = ",".join(re.sub(r"(?<!\\)([,+])", r"\\\1", field) for field in fields)
+    return _FIELD_NAME.sub(lambda found: f"{found[1]}{found[2].upper()}=", text)
+
+
 def parse_subject(text: str) -> x509.Name:
     try:
-        name = x509.Name.from_rfc4514_string(re.sub(r"(?<!\\),\s+", ",", text.strip()))
+        name = x509.Name.from_rfc4514_string(_as_rfc4514(text.strip()))
         name.public_bytes()
     except ValueError as error:
         cause = f" ({error})" if str(error) else ""

@@ -183,6 +183,8 @@ def _matching_csr(authority: Authority, pem: str, wanted: list[x509.GeneralName]
     asked = {names.name_text(name) for name in csr.alt_names}
     asked |= {_canonical(text) for text in csr.fields(NameOID.COMMON_NAME)}
     ordered = set(map(names.name_text, wanted))
+    if csr.left_out:
+        raise RefusedError("bad_csr", f"the CSR has a name of type {csr.left_out[0]}; remove it")
     if asked != ordered or not set(csr.alt_names) <= set(wanted):
         differing = ", ".join(sorted(asked ^ ordered)[:5])[:500]
         raise RefusedError(

@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 
 from starlette.responses import Response
@@ -11,13 +10,9 @@ from hashroot.console.routing import Open, Pages
 from hashroot.console.visit import Visit
 from hashroot.errors import NotFoundError
 from hashroot.models.verification import VerifyRequest
-from hashroot.pkix.reader import Kind, read_all, to_pem
+from hashroot.pkix.reader import Kind, as_pem
 
 pages = Pages()
-
-_PRIVATE_KEY = re.compile(
-    r"-{0,5}BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY.*?(?:PRIVATE KEY ?-+|$)", re.DOTALL
-)
 
 
 @pages.get("/console/", Open.TO_USERS)
@@ -57,12 +52,8 @@ def verify_form(visit: Visit) -> Response:
     purpose="purpose",
 )
 def verify(visit: Visit) -> Response:
-    for name in ("chain", "trust", "crls"):  # the form is sent back, which a key must not be
-        visit.form[name] = _PRIVATE_KEY.sub("", visit.text(name))
     if uploaded := visit.uploads.get("file"):
-        visit.form["chain"] = "".join(
-            to_pem(each, Kind.CERTIFICATE) for each in read_all(uploaded, Kind.CERTIFICATE)
-        )
+        visit.form["chain"] = as_pem(uploaded, Kind.CERTIFICATE)
     return visit.render(
         "verify", report=verification.verify(visit.authority, visit.build(VerifyRequest))
     )

@@ -6,6 +6,7 @@ from hashroot.console.routing import Pages
 from hashroot.console.visit import FormError, Visit
 from hashroot.errors import describe_invalid
 from hashroot.models.profiles import Profile
+from hashroot.text import read_table
 
 pages = Pages()
 
@@ -25,12 +26,13 @@ def profile(visit: Visit) -> Response:
     "/console/profiles/{name}",
     Permission.ADMINISTER,
     profile,
+    profile="definition",
     issuer="definition",
     chain="definition",
 )
 def save(visit: Visit) -> Response:
     try:
-        wanted = Profile.model_validate_json(visit.text("definition"))
+        wanted = Profile.model_validate(read_table(visit.text("definition"), "it", "bad_profile"))
     except ValidationError as error:
         raise FormError({"definition": describe_invalid(error.errors())}) from None
     return visit.go(f"/profiles/{visit.ca.put_profile(wanted).name}", notice="saved")

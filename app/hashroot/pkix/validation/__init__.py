@@ -6,9 +6,10 @@ from datetime import datetime
 from hashroot.errors import BadInputError
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.crl import Crl
-from hashroot.pkix.validation.demands import Demands, parse_moment
+from hashroot.pkix.validation.demands import Demands, parse_moment, parse_names
 from hashroot.pkix.validation.explain import explain
 from hashroot.pkix.validation.hostname import parse_host
+from hashroot.pkix.validation.inputs import mention_passed_over
 from hashroot.pkix.validation.inquiry import Inquiry
 from hashroot.pkix.validation.limits import Work, require_within_limits
 from hashroot.pkix.validation.policies import PolicyInputs, parse_policies
@@ -32,6 +33,8 @@ def validate(
     require_explicit_policy: bool | None = None,
     inhibit_policy_mapping: bool = False,
     inhibit_any_policy: bool = False,
+    permitted_names: str | Iterable[str] | None = None,
+    excluded_names: str | Iterable[str] | None = None,
     revoked: Callable[[Certificate], str | None] | None = None,
     work: Work | None = None,
 ) -> Report:
@@ -57,6 +60,7 @@ def validate(
         purpose=None if purpose is None else parse_purpose(purpose),
         quantum_safe=require_quantum_safe,
         max_depth=max_depth,
+        names=parse_names(permitted_names, excluded_names),
         policy=PolicyInputs(
             acceptable=parse_policies(policies),
             explicit=explicit,
@@ -64,4 +68,5 @@ def validate(
             inhibit_any=inhibit_any_policy,
         ),
     )
-    return explain(Inquiry(chain, trust, crls, demands, work or Work()).best_path())
+    report = explain(Inquiry(chain, trust, crls, demands, work or Work()).best_path())
+    return mention_passed_over(report, chain, trust)

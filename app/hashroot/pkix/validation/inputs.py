@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +13,7 @@ from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.crl import Crl
 from hashroot.pkix.reader import Kind, read_all
 from hashroot.pkix.validation import limits
+from hashroot.pkix.validation.report import Report
 
 T = TypeVar("T")
 
@@ -34,12 +35,28 @@ Piece = str | bytes | bytearray | memoryview | os.PathLike[str] | Named
 Source = Piece | Iterable[Piece]
 
 
+class Bundle(list[T]):
+    """What could be read, and why the first that could not was passed over."""
+
+    passed_over: str | None = None
+
+
 def read_chain(source: Source) -> list[Certificate]:
     return _read(source, "chain", Kind.CERTIFICATE, _certificate, limits.MOST_CERTIFICATES)
 
 
 def read_trust(source: Source) -> list[Certificate]:
     return _read(source, "trust", Kind.CERTIFICATE, _certificate, limits.MOST_ANCHORS)
+
+
+def mention_passed_over(report: Report, *bundles: object) -> Report:
+    """The issuer that was not found may be the certificate that could not be read."""
+    cause = next((b.passed_over for b in bundles if isinstance(b, Bundle) and b.passed_over), None)
+    if cause is None or report.valid:
+        return report
+    first, *others = report.errors
+    first = replace(first, detail=f"{first.detail} (passed over in {cause})")
+    return replace(report, errors=[first, *others])
 
 
 def read_crls(source: Source | None) -> list[Crl] | None:
@@ -52,17 +69,27 @@ def _certificate(encoded: bytes) -> Certificate:
 
 
 def _read(source: Source, role: str, kind: Kind, parse: Callable[[bytes], T], most: int) -> list[T]:
-    found: list[T] = []
+    found: Bundle[T] = Bundle()
+    seen = 0
     for piece in _pieces(source, role):
         try:
             limits.require_at_most(len(piece.content), _LARGEST_PIECE, "bytes")
             objects = read_all(piece.content, kind)
-            limits.require_at_most(len(found) + len(objects), most, f"{kind.noun}s")
-            found += map(parse, objects)
+            seen += len(objects)
+            limits.require_at_most(seen, most, f"{kind.noun}s")
+            for encoded in objects:
+                try:
+                    found.append(parse(encoded))
+                except BadInputError as error:
+                    # With fewer issuers no path becomes valid. A leaf or a CRL cannot be spared.
+                    if kind is Kind.CRL or (role == "chain" and not found):
+                        raise
+                    found.passed_over = found.passed_over or f"{piece.name}: {error.detail}"
         except BadInputError as error:
             raise type(error)(error.code, f"{piece.name}: {error.detail}{_hint(piece)}") from None
     if not found:
-        raise kind.malformed(f"{role}: expected a {kind.noun}, but the list is empty")
+        empty = f"{role}: expected a {kind.noun}, but the list is empty"
+        raise kind.malformed(found.passed_over or empty)
     return found
 
 
