@@ -79,6 +79,11 @@ test-arm: install
 fuzz: install
 	core/fuzz/run.sh build/fuzz $(or $(SECONDS_EACH),600) $(ARGS)
 
+.PHONY: fuzz-python
+
+fuzz-python: install
+	scripts/fuzz-python.sh $(or $(SECONDS_EACH),600) $(ARGS)
+
 tools:
 	@scripts/install-tools.sh
 

@@ -22,3 +22,6 @@ compile dev --group dev -c requirements/runtime.txt -c requirements/build.txt "$
 
 # In an environment of its own, as its users have it.
 compile certbot --group certbot "$@"
+
+# Only `make fuzz-python` installs this.
+compile fuzz --group fuzz "$@"
