@@ -1,5 +1,7 @@
 """Limits on how often something may happen in each hour of the clock."""
 
+import ipaddress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -9,6 +11,14 @@ from hashroot import clock
 from hashroot.errors import ThrottledError
 from hashroot.settings import Settings
 from hashroot.store import rates
+
+
+def origin(address: str | None) -> str:
+    """What a limit on addresses counts. One IPv6 client has a whole /64."""
+    with suppress(ValueError):
+        parsed = ipaddress.IPv6Address(address)
+        return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
+    return str(address)[:64]
 
 
 @dataclass(frozen=True)

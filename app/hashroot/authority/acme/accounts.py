@@ -1,6 +1,5 @@
 """ACME accounts."""
 
-import ipaddress
 import secrets
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from hashroot import clock
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy
-from hashroot.authority.rate_limits import Limit
+from hashroot.authority.rate_limits import Limit, origin
 from hashroot.crypto.jose import WebKey
 from hashroot.errors import ConflictError, NotFoundError, RefusedError, UnauthenticatedError
 from hashroot.models.access import Role
@@ -139,7 +138,7 @@ def register(
             _use_binding(connection, proof)
         else:
             limit = settings.acme.accounts_per_hour
-            Limit(settings, "new accounts from this address", _network(address), limit).spend(
+            Limit(settings, "new accounts from this address", origin(address), limit).spend(
                 connection
             )
         if not acme_accounts.add(connection, account):
@@ -223,14 +222,6 @@ def _use_binding(connection: Connection, proof: BindingProof) -> None:
     if binding.accounts >= binding.max_accounts:
         raise unauthorized(f"the binding is used up: it allows {binding.max_accounts} account(s)")
     acme_accounts.change_binding(connection, binding.id, accounts=binding.accounts + 1)
-
-
-def _network(address: str | None) -> str:
-    """One IPv6 client has a whole /64."""
-    with suppress(ValueError):
-        parsed = ipaddress.IPv6Address(address)
-        return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
-    return str(address)[:64]
 
 
 def _checked_contacts(contact: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from hashroot import clock
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.people import tokens
 from hashroot.errors import BadInputError, ConflictError, ForbiddenError, NotFoundError
 from hashroot.models.access import ApprovalInfo
 from hashroot.models.common import MAX_PAGE, Page
@@ -72,6 +73,7 @@ def require(
 def decide(authority: Authority, actor: Actor, approval_id: str, *, approve: bool) -> ApprovalInfo:
     """Anyone may withdraw their own request, by rejecting it."""
     with authority.database.write() as connection:
+        tokens.require_still_admin(connection, actor)
         found = approvals.find(connection, approval_id)
         if found is None:
             raise NotFoundError("unknown_approval", f"there is no request {approval_id[:64]!r}")

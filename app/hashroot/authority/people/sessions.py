@@ -18,7 +18,7 @@ from hashroot import clock
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
 from hashroot.authority.people import bearer
-from hashroot.authority.rate_limits import Limit
+from hashroot.authority.rate_limits import Limit, origin
 from hashroot.errors import RefusedError, UnauthenticatedError
 from hashroot.models.access import Scope
 from hashroot.store import audit, people
@@ -99,23 +99,29 @@ def _check_password(
 ) -> User | None:
     """Every attempt counts before it is tried, so that parallel guesses gain nothing."""
     settings, known_as = authority.settings, bearer.digest(name).hex()[:16]
+    here = origin(address)
     with authority.database.write() as connection:
         # The first limit is the tightest, so that a stranger locks out only their own address.
-        Limit(settings, "attempts for this user from here", f"{known_as} {address}", 20).spend(
+        Limit(settings, "attempts for this user from here", f"{known_as} {here}", 20).spend(
             connection
         )
-        Limit(settings, "attempts from this address", str(address), 100).spend(connection)
+        Limit(settings, "attempts from this address", here, 100).spend(connection)
         Limit(settings, "attempts for this user", known_as, 200).spend(connection)
         user = people.user(connection, name) if name.isprintable() else None
     return user if _matches(password, user) else None
+
+
+def _unchanged(connection: Connection, checked: User | None) -> User | None:
+    """Holds the user. A hash takes long enough for a reset or a promotion to void the password."""
+    user = people.user(connection, checked.name, hold=True) if checked else None
+    return user if checked and user and user.password_hash == checked.password_hash else None
 
 
 def sign_in(authority: Authority, given: Credentials, address: str | None) -> str:
     """Returns the session's secret."""
     checked = _check_password(authority, given.name.strip().lower(), given.password, address)
     with authority.database.write() as connection:
-        user = people.user(connection, checked.name, hold=True) if checked else None
-        if checked and user and user.password_hash == checked.password_hash:
+        if user := _unchanged(connection, checked):
             step = _step_of(user.totp_secret, given.code) if user.totp_secret else 0
             if not user.totp_secret or step > user.totp_step:
                 people.change_user(connection, user.name, totp_step=step)
@@ -142,12 +148,12 @@ def accept_invitation(authority: Authority, code: str, password: str, address: s
     with authority.database.write() as connection:
         people.user(connection, name, hold=True)
         user = _invited(connection, code)
-        people.change_user(connection, name, invitation_digest=None, totp_secret=None)
+        people.change_user(connection, name, totp_secret=None)
         return _set_password(connection, user, hashed, address)
 
 
 def _set_password(connection: Connection, user: User, hashed: str, address: str | None) -> str:
-    people.change_user(connection, user.name, password_hash=hashed)
+    people.change_user(connection, user.name, password_hash=hashed, invitation_digest=None)
     people.end_sessions(connection, user.name)
     audit.record(connection, _actor(user, address).event("user.set_password", user.name))
     return _open(connection, user, address)
@@ -156,14 +162,24 @@ def _set_password(connection: Connection, user: User, hashed: str, address: str 
 def _confirmed(authority: Authority, actor: Actor, password: str) -> User:
     if user := _check_password(authority, str(actor.person), password, actor.address):
         return user
-    raise UnauthenticatedError("wrong_password", "this is not your present password")
+    raise _wrong_password()
+
+
+def _still_confirmed(connection: Connection, checked: User) -> User:
+    if user := _unchanged(connection, checked):
+        return user
+    raise _wrong_password()
+
+
+def _wrong_password() -> UnauthenticatedError:
+    return UnauthenticatedError("wrong_password", "this is not your present password")
 
 
 def change_password(authority: Authority, actor: Actor, old: str, new: str) -> str:
-    """Ends every session, and returns a new one."""
+    """Ends every session and any open link, and returns a new session."""
     user, hashed = _confirmed(authority, actor, old), _hash(new)
     with authority.database.write() as connection:
-        return _set_password(connection, user, hashed, actor.address)
+        return _set_password(connection, _still_confirmed(connection, user), hashed, actor.address)
 
 
 def set_totp(
@@ -175,6 +191,7 @@ def set_totp(
     if secret and not step:
         raise RefusedError("wrong_code", "this is not the code that the app should show now")
     with authority.database.write() as connection:
+        _still_confirmed(connection, user)
         people.change_user(connection, user.name, totp_secret=secret, totp_step=step)
         audit.record(connection, actor.event("user.set_totp", user.name, enabled=bool(secret)))
 

@@ -46,7 +46,7 @@ def create(authority: Authority, actor: Actor, request: TokenRequest) -> NewToke
 
 
 def require_still_admin(connection: Connection, actor: Actor) -> None:
-    """Takes the lock, so that no way in is made by someone who is just being removed."""
+    """Takes the lock, so that nothing lasting is granted by someone who is just being removed."""
     ca.lock(connection)
     if actor.person and ":" not in actor.person:  # otherwise it is the machine's, as in local:root
         user = people.user(connection, actor.person)
