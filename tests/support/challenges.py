@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dns.message
+import dns.rcode
 import dns.rdatatype
 import dns.rrset
 
@@ -21,7 +22,7 @@ def in_background(stack, server):
 
 
 class Challenges(ExitStack):
-    """Every name resolves to 127.0.0.1. Tests fill `txt` by name and `pages` by path.
+    """Every name resolves to 127.0.0.1. Tests fill `txt` and `caa` by name, and `pages` by path.
 
     Other programs write files in `folder`: it is the web root, and has a file of TXT records for
     each name.
@@ -30,6 +31,7 @@ class Challenges(ExitStack):
     def __init__(self):
         super().__init__()
         txt = self.txt = defaultdict(list)
+        caa = self.caa = {}  # None makes the lookup fail
         pages = self.pages = {}
         folder = self.folder = Path(self.enter_context(TemporaryDirectory()))
 
@@ -46,7 +48,10 @@ class Challenges(ExitStack):
                 records = {
                     dns.rdatatype.A: ["127.0.0.1"],
                     dns.rdatatype.TXT: txt.get(name) or written(name).split(),
+                    dns.rdatatype.CAA: caa.get(name),
                 }.get(question.rdtype)
+                if question.rdtype == dns.rdatatype.CAA and caa.get(name, ()) is None:
+                    answer.set_rcode(dns.rcode.SERVFAIL)
                 if records:
                     found = dns.rrset.from_text_list(
                         question.name, 0, "IN", question.rdtype, records

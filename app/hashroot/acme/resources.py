@@ -217,7 +217,9 @@ async def finalize(call: Call, planned: tuple[Order, issuance.Draft] | None) -> 
 
 
 def _as_finalize_error(error: HashrootError) -> HashrootError:
-    if isinstance(error, ThrottledError | UnauthenticatedError) or error.code == "name_not_allowed":
+    if isinstance(error, ThrottledError | UnauthenticatedError):
+        return error
+    if error.code in ("name_not_allowed", "invalid_profile"):
         return error
     if error.code.startswith("key_") and isinstance(error, RefusedError):
         return RefusedError("bad_csr", error.detail)

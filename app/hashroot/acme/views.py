@@ -20,12 +20,14 @@ def _present(fields: Json) -> Json:
 
 def directory(links: Links, authority: Authority) -> Json:
     profiles = authority.hierarchy().profiles.values()
+    meta = {
+        "caaIdentities": authority.settings.acme.caa_identities or None,
+        "externalAccountRequired": authority.settings.acme.require_eab,
+        "profiles": {each.name: each.description for each in profiles if each.acme},
+    }
     return {
         "keyChange": links.to("key-change"),
-        "meta": {
-            "externalAccountRequired": authority.settings.acme.require_eab,
-            "profiles": {each.name: each.description for each in profiles if each.acme},
-        },
+        "meta": _present(meta),
         "newAccount": links.to("new-account"),
         "newNonce": links.to("new-nonce"),
         "newOrder": links.to("new-order"),

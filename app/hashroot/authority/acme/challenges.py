@@ -7,15 +7,16 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority.acme import accounts, orders, proofs
+from hashroot.authority.acme import accounts, caa, orders, proofs
 from hashroot.authority.acme.accounts import Client
 from hashroot.authority.acme.network import DnsResolver, Network
 from hashroot.authority.context import Authority
 from hashroot.authority.rate_limits import Limit
 from hashroot.errors import ConflictError, HashrootError, NotFoundError, RefusedError
-from hashroot.store import acme_orders, acme_steps, audit, jobs
+from hashroot.store import acme_accounts, acme_orders, acme_steps, audit, jobs
 from hashroot.store.acme_orders import Authorization, Order, Status
 from hashroot.store.acme_steps import Step
+from hashroot.store.fleet import ACME_ACTOR
 from hashroot.store.jobs import Job
 
 JOB = "acme.validate"
@@ -111,8 +112,23 @@ def deactivate(
 def validate(authority: Authority, job: Job) -> None:
     with authority.database.read() as connection:
         found = acme_orders.with_authorization(connection, job.arguments["authorization"])
-    if found and found[1].status == Status.PENDING:
-        conclude(authority, job, examine(authority, job, found[1]))
+        if found is None or found[1].status != Status.PENDING:
+            return
+        order, authorization = found
+        failure = _why_called_off(authority, connection, order)
+    conclude(authority, job, failure or examine(authority, job, authorization))
+
+
+def _why_called_off(
+    authority: Authority, connection: Connection, order: Order
+) -> HashrootError | None:
+    """An account can queue far more validations than it may fail, each holding a thread."""
+    try:
+        accounts.require_valid(acme_accounts.find(connection, order.account_id))
+        _failures(authority, order).require_room(connection)
+    except HashrootError as error:
+        return error
+    return accounts.unauthorized("the order expired") if clock.now() >= order.expires_at else None
 
 
 def examine(authority: Authority, job: Job, authorization: Authorization) -> RefusedError | None:
@@ -122,6 +138,9 @@ def examine(authority: Authority, job: Job, authorization: Authorization) -> Ref
     try:
         network = Network(settings, DnsResolver(settings.resolver_address))
         prove(network, authorization, f"{authorization.token}.{job.arguments['thumbprint']}")
+        account_id = job.actor.removeprefix(ACME_ACTOR)
+        account_url = f"{authority.settings.public_url}/acme/account/{account_id}"
+        caa.require_permission(network, authorization, account_url)
     except RefusedError as error:
         return error
     return None
@@ -137,7 +156,7 @@ def _event(job: Job, decided: Authorization) -> audit.Event:
     return audit.Event(job.actor, None, JOB, decided.name, details)
 
 
-def conclude(authority: Authority, job: Job, failure: RefusedError | None) -> Authorization | None:
+def conclude(authority: Authority, job: Job, failure: HashrootError | None) -> Authorization | None:
     """Records the verdict and ends the job."""
     with authority.database.write() as connection:
         decided = _decide(authority, connection, job, failure)

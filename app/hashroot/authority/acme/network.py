@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import dns.exception
 import dns.name
@@ -47,10 +47,19 @@ _NEVER = [
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
+class CaaRecord(NamedTuple):
+    flags: int
+    tag: str
+    """In lower case."""
+    value: str
+
+
 class Resolver(Protocol):
     def addresses(self, host: str) -> Iterable[Address]: ...
 
     def texts(self, name: str) -> list[bytes]: ...
+
+    def caa_records(self, name: str) -> list[CaaRecord]: ...
 
 
 class DnsResolver:
@@ -75,6 +84,12 @@ class DnsResolver:
 
     def texts(self, name: str) -> list[bytes]:
         return [b"".join(record.strings) for record in self._records(name, "TXT")]
+
+    def caa_records(self, name: str) -> list[CaaRecord]:
+        return [
+            CaaRecord(each.flags, each.tag.decode().lower(), each.value.decode(errors="replace"))
+            for each in self._records(name, "CAA")
+        ]
 
     def _records(self, name: str, kind: str) -> list[Any]:
         try:

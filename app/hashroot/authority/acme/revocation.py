@@ -49,8 +49,13 @@ def revoke(
         actor = signer.actor
         if row.requested_by != actor.name:
             _require_every_name(authority, signer, row)
-        if reason.is_compromise:
-            _require_sole_user_of_key(authority, signer, row)
+        # A compromise ends every certificate of the key, and anyone can replay another's CSR.
+        ended = revocation.reach(authority, row.serial, reason) if reason.is_compromise else ()
+        if any(each.requested_by != actor.name for each in ended):
+            raise unauthorized(
+                "others have ordered certificates for this key; "
+                "to report a compromise, sign the request with the key itself"
+            )
     if not revocation.is_news(Reason(row.reason) if row.reason else None, reason):
         raise ConflictError("already_revoked", "the certificate is revoked already")
     revocation.revoke(authority, actor, row.serial, reason)
@@ -64,15 +69,4 @@ def _require_every_name(authority: Authority, client: Client, row: CertificateRo
     if not (row.names and profile and profile.acme and set(row.names) <= proven):
         raise unauthorized(
             "the account neither ordered this certificate nor has proved all its names"
-        )
-
-
-def _require_sole_user_of_key(authority: Authority, client: Client, row: CertificateRow) -> None:
-    """A compromise ends every certificate of the key, and anyone can replay another's CSR."""
-    with authority.database.read() as connection:
-        siblings = certificates.with_key(connection, row.key_fingerprint)
-    if any(each.requested_by != client.actor.name for each in siblings):
-        raise unauthorized(
-            "others have ordered certificates for this key; "
-            "to report a compromise, sign the request with the key itself"
         )

@@ -58,6 +58,9 @@ class Order:
     def plan(self, hierarchy: Hierarchy, csr: Csr, latest_of: LatestOf) -> LeafPlan:
         profile = self.own_profile or hierarchy.profile(self.request.profile)
         if self.proven_names:
+            # ACME checked that too, but perhaps on an earlier hierarchy.
+            if not profile.acme:
+                raise RefusedError("invalid_profile", f"{profile.name} is no longer open to ACME")
             csr = replace(csr, alt_names=self.proven_names)
         migration = None if self.own_profile else hierarchy.migrations.get(profile.name)
         if migration and migration.takes(self._holder(csr, profile), latest_of):
