@@ -7,16 +7,21 @@ from hashroot.authority.hierarchy import Hierarchy
 from hashroot.crypto.base import Family
 from hashroot.errors import ConflictError, RefusedError
 from hashroot.models.profiles import Profile, Route
-from hashroot.store import audit, issuers
+from hashroot.store import audit, fleet, issuers
 
 
 def put_profile(authority: Authority, actor: Actor, profile: Profile) -> Profile:
     with authority.database.write() as connection:
-        _check_references(changing_hierarchy(connection), profile)
+        hierarchy = changing_hierarchy(connection)
+        _check_references(hierarchy, profile)
         if "defaults" not in profile.model_fields_set:
             profile = profile.model_copy(update={"defaults": _implied_defaults(profile)})
         definition = profile.model_dump(mode="json")
         issuers.put_profile(connection, profile.name, definition)
+        if migration := hierarchy.migrations.get(profile.name):
+            kept = migration.routes_after_edit(hierarchy.profile(profile.name), profile)
+            routes = {family: route.model_dump() for family, route in kept.items()}
+            fleet.change(connection, migration.row.id, routes=routes)
         audit.record(connection, actor.event("profile.put", profile.name, definition=definition))
     return profile
 
