@@ -1,4 +1,4 @@
-"""What is checked only when the caller asks: host name, purpose and quantum safety."""
+"""What is checked only when the caller asks: names, purpose and quantum safety."""
 
 from ipaddress import ip_address
 
@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID as Eku
 
 from hashroot.errors import BadInputError
-from tests.validation.chains import NOW, ca, check, errors, issue, leaf, post_quantum, usage
+from tests.validation.chains import NOW, ca, check, errors, hosts, issue, leaf, post_quantum, usage
 
 WRONG_PURPOSE = [("wrong_purpose", 0)]
 
@@ -132,3 +132,29 @@ def test_quantum_safety_covers_every_key_and_signature(root):
         assert report.quantum_safe == (not unsafe)
         demanded = errors(target, anchor, require_quantum_safe=True)
         assert demanded == [("not_quantum_safe", link) for link in unsafe]
+
+
+@pytest.mark.parametrize(
+    ("limits", "link"),
+    [
+        ({"permitted_names": "Example.com"}, None),
+        ({"permitted_names": ["10.0.0.0/8"], "excluded_names": []}, None),
+        ({"permitted_names": ["example.org"]}, 0),
+        ({"permitted_names": ["www.example.com"]}, 1),
+        ({"permitted_names": ["example.com"], "excluded_names": ["www.example.com"]}, 0),
+    ],
+)
+def test_the_callers_name_constraints_bind_below_the_anchor(limits, link):
+    top = ca("CN=top", plain=[hosts("top.example.net")])
+    middle = ca("CN=middle", top, plain=[hosts("ca.example.com")])
+    expected = [] if link is None else [("name_constraint_violation", link)]
+    assert errors(leaf(middle, hosts("www.example.com")), middle, top, **limits) == expected
+
+
+def test_the_callers_name_constraints_bind_a_trusted_target_and_are_never_empty():
+    alone = issue("CN=alone", None, hosts("example.com"))
+    assert check([alone], [alone], permitted_names="example.com").valid
+    assert not check([alone], [alone], excluded_names="example.com").valid
+    for nonsense in ([], "*.example.com", ""):
+        with pytest.raises(BadInputError):
+            check([alone], [alone], permitted_names=nonsense)

@@ -46,6 +46,8 @@ def test_all_four_give_the_same_report(server, long_chain, tmp_path, valid):
     if not valid:
         request |= {"max_depth": 3, "policies": ["1.2.3"], "inhibit_any_policy": True}
         options += ["--max-depth", 3, "--policy", "1.2.3", "--inhibit-any-policy"]
+        request |= {"permitted_names": ["example.com"], "excluded_names": ["example.com"]}
+        options += ["--permit", "example.com", "--exclude", "example.com"]
     chain, trust, first, rest = (tmp_path / name for name in ("chain", "trust", "first", "rest"))
     chain.write_text(request["chain"])
     trust.write_text(request["trust"])
@@ -55,7 +57,8 @@ def test_all_four_give_the_same_report(server, long_chain, tmp_path, valid):
     report = hashroot.verify(**request)
     assert isinstance(report, hashroot.Report)
     assert (bool(report), len(report.links)) == (valid, 24)
-    expected = set() if valid else {"revoked", "path_too_long", "no_valid_policy"}
+    broken = {"revoked", "path_too_long", "no_valid_policy", "name_constraint_violation"}
+    expected = set() if valid else broken
     assert {error.code for error in report.errors} == expected
     command = ("verify", chain, "--trust", trust, "--crl", first, "--crl", rest, *options)
     assert server.installation.json(*command, status=0 if valid else 1) == report.to_dict()

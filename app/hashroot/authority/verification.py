@@ -76,6 +76,8 @@ def _answer(
             require_explicit_policy=request.require_explicit_policy,
             inhibit_policy_mapping=request.inhibit_policy_mapping,
             inhibit_any_policy=request.inhibit_any_policy,
+            permitted_names=request.permitted_names,
+            excluded_names=request.excluded_names,
             revoked=partial(_reason, hierarchy, reasons) if request.trust is None else None,
             work=work,
         )

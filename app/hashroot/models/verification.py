@@ -29,6 +29,10 @@ class VerifyRequest(Request, frozen=True):
     )
     inhibit_policy_mapping: bool = False
     inhibit_any_policy: bool = False
+    permitted_names: list[Line] | None = Field(
+        default=None, max_length=500, description="Name constraints to add to the anchor's."
+    )
+    excluded_names: list[Line] | None = Field(default=None, max_length=500)
 
 
 class VerifyBatchRequest(Request, frozen=True):

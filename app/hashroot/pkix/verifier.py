@@ -21,6 +21,8 @@ def verify(
     require_explicit_policy: bool | None = None,
     inhibit_policy_mapping: bool = False,
     inhibit_any_policy: bool = False,
+    permitted_names: str | Iterable[str] | None = None,
+    excluded_names: str | Iterable[str] | None = None,
 ) -> Report:
     """Verify anyone's chain, with no CA, database or network.
 
@@ -42,6 +44,9 @@ def verify(
             By default on if `policies` is given.
         inhibit_policy_mapping: Let no CA translate one policy into another.
         inhibit_any_policy: Let anyPolicy in a certificate stand for nothing.
+        permitted_names: Subtrees like "example.com" or "10.0.0.0/8", which bind as the anchor's
+            own name constraints would. A type of name that is not listed stays open.
+        excluded_names: Subtrees in which no name may lie.
 
     Returns:
         The report, which is true only if the chain is valid. An invalid chain does not raise.
@@ -62,4 +67,6 @@ def verify(
         require_explicit_policy=require_explicit_policy,
         inhibit_policy_mapping=inhibit_policy_mapping,
         inhibit_any_policy=inhibit_any_policy,
+        permitted_names=permitted_names,
+        excluded_names=excluded_names,
     )

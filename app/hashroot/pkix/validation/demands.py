@@ -1,12 +1,16 @@
 """What the caller asks of a path."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+
+from cryptography import x509
 
 from hashroot import clock
 from hashroot.errors import BadInputError
 from hashroot.pkix.certificate import Certificate
+from hashroot.pkix.constraints import Constraints
+from hashroot.pkix.names import parse_subtree
 from hashroot.pkix.validation.hostname import Host
 from hashroot.pkix.validation.policies import PolicyInputs
 from hashroot.pkix.validation.purpose import Purpose
@@ -20,11 +24,29 @@ class Demands:
     purpose: Purpose | None = None
     quantum_safe: bool = False
     max_depth: int | None = None
+    names: Constraints | None = None
+    """RFC 5280, 6.1.1 (h) and (i)."""
     policy: PolicyInputs = field(default_factory=PolicyInputs)
 
     def for_crl_signer(self) -> "Demands":
         """A CRL's signer must be sound at the same time, but serves no purpose of the target's."""
         return Demands(at=self.at, revoked=self.revoked)
+
+
+def parse_names(
+    permitted: str | Iterable[str] | None, excluded: str | Iterable[str] | None
+) -> Constraints | None:
+    allowed, forbidden = _subtrees(permitted), _subtrees(excluded)
+    # Read as "no limit", a list that came out empty by mistake would let every name pass.
+    if permitted is not None and not allowed:
+        raise BadInputError("bad_name_constraint", "the list of permitted names is empty")
+    if not allowed and not forbidden:
+        return None
+    return Constraints(x509.NameConstraints(allowed or None, forbidden or None))
+
+
+def _subtrees(texts: str | Iterable[str] | None) -> list[x509.GeneralName]:
+    return list(map(parse_subtree, [texts] if isinstance(texts, str) else texts or ()))
 
 
 def parse_moment(at: datetime | str | None) -> datetime:

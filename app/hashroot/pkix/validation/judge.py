@@ -2,13 +2,14 @@
 
 RFC 5280 walks down from the anchor and carries its constraints along. Here each new issuer is
 held against all that is below it, which gives the same verdict and lets the search judge a path
-before it is whole. Only policies and CRL coverage wait for the anchor. Growing a path never
-removes a fault.
+before it is whole. Only policies, the caller's name constraints and CRL coverage wait for the
+anchor. Growing a path never removes a fault.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from hashroot.pkix.constraints import Constraints
 from hashroot.pkix.validation import basics, conformance, rules
 from hashroot.pkix.validation.demands import Demands
 from hashroot.pkix.validation.hostname import hostname_faults
@@ -40,7 +41,7 @@ class Judge:
         self._pending_signers = pending_signers
         self._policies = Policies(demands.policy, comparisons)
         self._known_faults: dict[Node, tuple[Fault, ...]] = {}
-        self._known_names: dict[tuple[Node, Node], Fault | None] = {}
+        self._known_names: dict[tuple[Node, Constraints], Fault | None] = {}
 
     def begin(self, target: Node) -> Path:
         """Spends nothing unless the target is an anchor."""
@@ -61,7 +62,10 @@ class Judge:
             path = path.blaming_top(fault)
         path = path.blaming_top(*_path_length_faults(path))
         path = path.blaming(position, self._depth_faults(path))
-        return self._judge_top(self._judge_names(self._judge_quantum_safety(path, position)))
+        path = self._judge_quantum_safety(path, position)
+        if issuer.constraints:
+            path = self._judge_names(path, issuer.constraints, issuer.label)
+        return self._judge_top(path)
 
     def abandon(self, path: Path) -> Path:
         """Say what can be said of the top of a path that reaches no anchor."""
@@ -79,6 +83,8 @@ class Judge:
         elif fault := conformance.authority_identifier_fault(top, top):
             path = path.blaming_top(fault)
         path = self._judge_quantum_safety(path.blaming_top(*self._own_faults(top)), position)
+        if self._demands.names:
+            path = self._judge_names(path, self._demands.names, "the caller")
         return self._judge_crls(self._judge_policies(path))
 
     def _judge_policies(self, path: Path) -> Path:
@@ -109,12 +115,12 @@ class Judge:
         fault = rules.QUANTUM_SAFE.broken(f"the certificate's {part} is not post-quantum")
         return path.blaming(position, [fault])
 
-    def _judge_names(self, path: Path) -> Path:
-        if path.top.constraints:
-            for position, node in enumerate(path.nodes[:-1]):
-                bound = node.target or not node.self_issued
-                if bound and (fault := self._name_fault(node, path.top)):
-                    return path.blaming(position, [fault])
+    def _judge_names(self, path: Path, limits: Constraints, set_by: str) -> Path:
+        """Of all below the top, or of a target that is trusted itself."""
+        for position, node in enumerate(path.nodes[:-1] or path.nodes):
+            bound = node.target or not node.self_issued
+            if bound and (fault := self._name_fault(node, limits, set_by)):
+                return path.blaming(position, [fault])
         return path
 
     def _depth_faults(self, path: Path) -> Iterator[Fault]:
@@ -129,10 +135,10 @@ class Judge:
             self._known_faults[node] = tuple(self._find_own_faults(node))
         return self._known_faults[node]
 
-    def _name_fault(self, node: Node, ancestor: Node) -> Fault | None:
-        if (node, ancestor) not in self._known_names:
-            self._known_names[node, ancestor] = self._find_name_fault(node, ancestor)
-        return self._known_names[node, ancestor]
+    def _name_fault(self, node: Node, limits: Constraints, set_by: str) -> Fault | None:
+        if (node, limits) not in self._known_names:
+            self._known_names[node, limits] = self._find_name_fault(node, limits, set_by)
+        return self._known_names[node, limits]
 
     def _find_own_faults(self, node: Node) -> Iterator[Fault]:
         demands = self._demands
@@ -148,11 +154,10 @@ class Judge:
         if demands.purpose:
             yield from purpose_faults(node, demands.purpose)
 
-    def _find_name_fault(self, node: Node, ancestor: Node) -> Fault | None:
-        assert ancestor.constraints is not None
-        self._comparisons.spend(len(node.names) * ancestor.constraints.size)
-        if violation := ancestor.constraints.violation(node.names):
-            return rules.NAME_CONSTRAINTS.broken(f"{violation} (set by {ancestor.label})")
+    def _find_name_fault(self, node: Node, limits: Constraints, set_by: str) -> Fault | None:
+        self._comparisons.spend(len(node.names) * limits.size)
+        if violation := limits.violation(node.names):
+            return rules.NAME_CONSTRAINTS.broken(f"{violation} (set by {set_by})")
         return None
 
 
