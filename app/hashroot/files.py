@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves either the old content or the new."""
 
+import errno
 import fcntl
 import os
 import secrets
@@ -30,8 +31,14 @@ def make_private_directory(directory: Path) -> None:
 @contextmanager
 def replacing(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     """Yield a scratch file that durably becomes `path` if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    scratch = path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp"
+    try:
+        # Found now, before the block has spent a signature on what could not be kept.
+        if path.is_dir() and not path.is_symlink():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     try:
         with os.fdopen(descriptor, "wb") as file:
             yield file

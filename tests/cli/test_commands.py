@@ -1,4 +1,5 @@
 import pytest
+from cryptography import x509
 
 from tests.support.installation import Installation
 from tests.support.material import make_csr, parse
@@ -100,3 +101,30 @@ def test_tokens(server):
         ca.run("token", "revoke", "deploy")
         assert client.get("/api/v1/issuers").status_code == 401
     assert "deploy" in ca.run("token", "list").stdout
+
+
+def test_roots_and_crls_are_exported_as_they_are_served(ca, server, tmp_path):
+    def served(path):
+        return server.plain.get(path).content
+
+    ca.run("trust", "export", "--root", "xmss-root", "--out", tmp_path / "roots.H")
+    assert (tmp_path / "roots.H").read_bytes() == served("/trust/bundle.h?root=xmss-root")
+    safe = ca.run("trust", "export", "--quantum-safe").stdout
+    assert server.root_pem("xmss-root") in safe
+    assert server.root_pem("classic-root") not in safe
+    assert ca.run("issuer", "show", "xmss-root", "--pem").stdout == server.root_pem("xmss-root")
+    crl = x509.load_pem_x509_crl(ca.run("crl", "export", "classic-root", "--pem").stdout.encode())
+    assert crl.is_signature_valid(parse(server.root_pem("classic-root")).public_key())
+
+
+def test_a_remote_command_without_a_token_names_the_variable(blank, server):
+    refused = blank.run("status", env={"HASHROOT_URL": server.url}, status=1)
+    assert "set HASHROOT_TOKEN" in refused.stderr
+
+
+def test_a_file_that_cannot_be_written_is_named_and_is_no_backup(unserved, tmp_path):
+    path = tmp_path / "absent/ca.backup"
+    assert f"{path}: No such file" in unserved.run("backup", path, status=2).stderr
+    assert "no backup was ever made" in unserved.run("doctor", "--offline", status=None).stdout
+    refused = unserved.run("crl", "export", "ecdsa", "--out", tmp_path, status=2)
+    assert f"{tmp_path}: Is a directory" in refused.stderr

@@ -53,7 +53,7 @@ def back_up(authority: Authority, actor: Actor, path: Path) -> Contents:
             "file_exists", f"{path} exists and is not a backup; choose another name"
         )
     with authority.database.write() as connection:
-        audit.record(connection, actor.event("ca.backup", ascii(path.name)))
+        audit.record(connection, actor.event("ca.begin_backup", ascii(path.name)))
     with files.replacing(path) as file, authority.database.snapshot() as connection:
         revision, hierarchy = schema.revision(connection), Hierarchy(connection)
         keys = authority.signer.export_keys(_keys_in_use(connection, hierarchy))
@@ -67,7 +67,11 @@ def back_up(authority: Authority, actor: Actor, path: Path) -> Contents:
         header = backup_file.Header(seal=keys.seal, salt=keys.salt)
         records = chain([manifest.model_dump()], transfer.dump(connection))
         backup_file.write(file, header, keys.backup_key, records)
-        return _contents(connection, manifest)
+        contents = _contents(connection, manifest)
+    # Only now, since `doctor` takes this event to mean that a backup exists.
+    with authority.database.write() as connection:
+        audit.record(connection, actor.event("ca.backup", ascii(path.name)))
+    return contents
 
 
 def restore(

@@ -351,6 +351,8 @@ class Client:
         except ValidationError:
             raise self._stranger(response) from None
         kind = _ERRORS.get(problem.status, UnavailableError)
+        if problem.code == "missing_token" and "Authorization" not in self._http.headers:
+            problem.detail = f"{self._url} needs an API token; set HASHROOT_TOKEN"
         raise kind(problem.code, problem.detail, retry_at=problem.retry_at)
 
     def _stranger(self, response: httpx.Response) -> HashrootError:
