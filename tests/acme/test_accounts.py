@@ -84,6 +84,7 @@ def test_the_published_ml_dsa_jws(vectors, size):
     assert not key.made(f"ML-DSA-{size}", message.encode() + b"x", jose.decode(signature))
 
 
+# Field report: icing/mod_md#409, grindsa/acme2certifier#251
 def test_the_life_of_an_account(open_ca):
     client = Client(open_ca)
     again = Client(open_ca, key=client.key)

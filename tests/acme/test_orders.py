@@ -26,6 +26,7 @@ def alternates(chain):
     ]
 
 
+# Field report: golang/go#77704
 @pytest.mark.parametrize("alg", ["ES256", "RS256", "EdDSA", "ML-DSA-44"])
 def test_an_order_from_start_to_finish(open_ca_on_each_database, challenges, alg):
     server = open_ca_on_each_database
@@ -66,6 +67,7 @@ def test_the_default_chain_suits_stock_servers_and_the_rest_are_alternates(open_
     assert roots(client.obtain("a.example.com", csr=csr, profile="devices"))[0] == "xmss-root"
 
 
+# Field report: grindsa/acme2certifier#76
 def test_a_name_and_its_wildcard_make_two_authorizations(client):
     order = client.order("example.com", "*.example.com")
     plain, wildcard = map(client.get, order["authorizations"])
@@ -78,6 +80,7 @@ def test_a_name_and_its_wildcard_make_two_authorizations(client):
     assert alt_names(chain) == ["example.com", "*.example.com"]
 
 
+# Field report: acmesh-official/acme.sh#3792, acmesh-official/acme.sh#3862
 @pytest.mark.parametrize(
     ("name", "kind", "cause"),
     [
@@ -97,6 +100,7 @@ def test_refused_identifiers(client, name, kind, cause):
     assert cause in subproblem["detail"]
 
 
+# Field report: caddyserver/certmagic#377
 def test_addresses_have_one_form_and_no_dns_challenge(client):
     order = client.order(("ip", "FD00:0:0::1"), ("ip", "fd00::1"))
     assert order["identifiers"] == [{"type": "ip", "value": "fd00::1"}]
@@ -104,6 +108,7 @@ def test_addresses_have_one_form_and_no_dns_challenge(client):
     assert [c["type"] for c in offered] == ["http-01", "tls-alpn-01"]
 
 
+# Field report: cert-manager/cert-manager#2446
 def test_profiles_and_constraints_are_checked_when_ordering(open_ca, client):
     for profile in ("code-signing", "absent"):
         assert error(client.ask("a.example.com", profile=profile)) == (400, "invalidProfile")
@@ -160,6 +165,7 @@ def test_an_order_belongs_to_its_account(client, stranger):
         assert error(stranger.post(url)) == (403, "unauthorized")
 
 
+# Field report: letsencrypt/boulder#3367
 def test_a_bad_csr_leaves_the_order_ready(client):
     name = "a.example.com"
     order = client.ready(name, profile="client")
@@ -168,6 +174,7 @@ def test_a_bad_csr_leaves_the_order_ready(client):
         make_csr(name, common_name="victim.example.com"),
         make_csr(name, common_name="Administrator"),
         make_csr(name, x509.RFC822Name("a@example.com")),
+        make_csr(name, x509.RegisteredID(x509.ObjectIdentifier("1.2.3"))),
         make_csr(),
         make_csr(name, key=client.key.private),
         make_csr(name, key=rsa.generate_private_key(65537, 1024)),  # noqa: S505
@@ -193,6 +200,7 @@ def test_a_deactivated_authorization_ends_its_order(client):
     assert error(client.finalize(order, make_csr("a.example.com"))) == (403, "orderNotReady")
 
 
+# Field report: smallstep/certificates#1247
 def test_racing_finalizes_yield_one_certificate(open_ca_on_each_database, challenges):
     server = open_ca_on_each_database
     client = Client(server, challenges).register()

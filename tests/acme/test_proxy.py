@@ -27,6 +27,7 @@ class Proxy(httpx.HTTPTransport):
         return response
 
 
+# Field report: smallstep/certificates#193
 def test_every_url_is_the_public_one(open_ca, challenges):
     settings = challenges.environment | {
         "HASHROOT_PUBLIC_URL": f"{PUBLIC_URL}/",

@@ -58,6 +58,7 @@ def test_an_operator_pulls_renewal_forward(open_ca_on_each_database, challenges)
         )
 
 
+# Field report: go-acme/lego#2474
 def test_a_certificate_is_replaced_once(client, stranger):
     name = "a.example.com"
     old = name_of(client.obtain(name))
@@ -112,6 +113,7 @@ def test_who_may_revoke(open_ca, client, stranger):
     assert error(revoke(client, open_ca.anonymous.get("/trust/ecdsa.pem"))) == (404, "malformed")
 
 
+# Field report: smallstep/certificates#473
 def test_old_orders_and_nonces_are_purged(blank_on_each_database, challenges, monkeypatch):
     ca = blank_on_each_database.init(
         [laid_out("root", "Ed25519"), laid_out("ecdsa", "Ed25519", "root")]

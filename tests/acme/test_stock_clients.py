@@ -168,6 +168,7 @@ def test_lego_answers_tls_alpn(user, challenges, alpn_port):
     assert user.record(second["serial"])["status"] == "revoked"
 
 
+# Field report: srvrco/getssl#765
 def test_dehydrated_answers_http(user, challenges):
     tokens = challenges.folder / ".well-known/acme-challenge"
     tokens.mkdir(parents=True, exist_ok=True)

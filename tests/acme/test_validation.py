@@ -123,6 +123,7 @@ def test_a_name_is_resolved_once_even_across_redirects():
     assert world.requests[2].startswith("GET /last?x=1 ")
 
 
+# Field report: caddyserver/certmagic#377
 def test_an_ipv6_host_is_sent_in_brackets():
     world = World(GOOD)
     assert world.validate("fd12::1") is None

@@ -92,6 +92,7 @@ REFUSED = {
 }
 
 
+# Field report: open-quantum-safe/oqs-provider#446, bcgit/bc-java#1583
 @pytest.mark.parametrize("cause", REFUSED)
 def test_refused_csr(cause, ca):
     code, csr = REFUSED[cause]

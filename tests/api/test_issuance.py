@@ -24,6 +24,7 @@ QUIRKS = {
 }
 
 
+# Field report: kubernetes/kubernetes#68677, grindsa/acme2certifier#96, pyca/cryptography#6368
 @pytest.mark.parametrize("quirk", QUIRKS)
 def test_quirks_of_real_clients(quirk, server):
     issued = server.issue(QUIRKS[quirk])
@@ -57,6 +58,7 @@ def test_a_common_name_beside_other_names(common_name, subject, names, warned, s
     assert any(common_name in warning for warning in issued["warnings"]) is warned
 
 
+# Field report: cert-manager/cert-manager#1812
 def test_a_long_name_is_left_out_of_the_subject(server, pkilint):
     name = "a" * 60 + ".example.com"
     issued = server.issue(crafted(subject=[field(name)]))
@@ -118,6 +120,7 @@ def test_the_key_chooses_the_issuer(server, openssl, bouncycastle):
         assert issued["other_roots"] == others
 
 
+# Field report: open-quantum-safe/oqs-provider#121
 def test_hash_based_keys_stay_out_of_tls(server, openssl, bouncycastle):
     stateless = openssl.csr("SLH-DSA-SHA2-128f", [HOST])
     assert "TLS libraries" in server.issue(stateless, 422)["detail"]
@@ -131,6 +134,7 @@ def test_hash_based_keys_stay_out_of_tls(server, openssl, bouncycastle):
     assert (issued["issuer"], issued["warnings"]) == ("ml-dsa", [])
 
 
+# Field report: istio/istio#32176
 def test_a_leaf_is_backdated_and_tied_to_its_issuer(server):
     issued = server.issue(make_csr(HOST), validity="12h")
     leaf, issuer = parse(issued["certificate"]), parse(issued["chain"][0])

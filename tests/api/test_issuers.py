@@ -55,6 +55,7 @@ def test_only_chains_with_room_are_offered(server):
     assert server.verify(full_chain(issued))["valid"]
 
 
+# Field report: smallstep/certificates#381
 def test_nothing_outlives_its_chain(server):
     root = server.create_issuer("brief-root", "Ed25519", validity="10d")
     issuer = server.create_issuer("brief", "Ed25519", "brief-root")
@@ -68,6 +69,7 @@ def test_nothing_outlives_its_chain(server):
     assert server.issue(CSR, issuer="brief", root="classic-root")["warnings"] == []
 
 
+# Field report: cert-manager/cert-manager#2446, hashicorp/vault#4863
 def test_each_chain_has_its_own_name_constraints(server):
     server.create_issuer("fenced-root", "Ed25519", permitted_names=["example.com"])
     server.create_issuer("fenced-1", "Ed25519", "fenced-root", excluded_names=["x.example.com"])

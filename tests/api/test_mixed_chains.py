@@ -28,6 +28,7 @@ def known_to_openssl(*algorithms):
     return not any(each.startswith(("XMSS", "Falcon")) for each in algorithms)
 
 
+# Field report: python-trio/trustme#642
 @pytest.mark.parametrize("algorithms", FIRST_STUDY + OTHERS, ids="/".join)
 def test_chain(algorithms, server, openssl, bouncycastle, pkilint, tmp_path):
     top, middle, bottom = algorithms

@@ -28,6 +28,7 @@ def scrape(server):
     return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
 
 
+# Field report: smallstep/certificates#473
 def test_metrics_add_up_across_processes_and_outlast_them(ca):
     def issue(number):
         with server.client(ca.token) as client:

@@ -70,6 +70,7 @@ def exported(openssl, pem, form):
     return openssl("pkcs8", "-topk8", "-nocrypt", "-outform", "DER", *choice, input=pem).stdout
 
 
+# Field report: pyca/cryptography#14947
 @pytest.mark.parametrize("name", ML_DSA)
 def test_the_three_forms_of_an_ml_dsa_key(name, openssl):
     pem = openssl("genpkey", "-algorithm", name).stdout

@@ -60,6 +60,7 @@ def test_openssl_reads_pem_and_pkcs7(server, bundle):
         assert [root for root in ROOTS if server.root_pem(root) not in listing] == []
 
 
+# Field report: pyca/cryptography#7065
 def test_keytool_lists_every_root(server, bundle):
     listing = run("keytool", "-list", "-keystore", bundle("p12"), "-storepass", "changeit")
     assert listing.count("trustedCertEntry") == len(ROOTS)

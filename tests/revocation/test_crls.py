@@ -66,6 +66,7 @@ def test_openssl_sees_a_revocation(server_on_each_database, leaf, openssl, issue
     ]
 
 
+# Field report: hashicorp/vault#9176, hashicorp/vault#16762
 def test_many_revocations_share_a_crl_and_fetching_is_free(server):
     server.create_issuer("crl-tree", XMSS, "slh-dsa-root")
     requests = [{"csr": make_csr("a.example.com"), "issuer": "crl-tree"}] * 12
@@ -142,6 +143,7 @@ def test_refusals(server):
     assert server.api.post(f"/api/v1/certificates/{serial}/revoke").json()["status"] == "revoked"
 
 
+# Field report: hashicorp/vault#9176, hashicorp/vault#16762
 def test_the_timer_and_the_life_of_an_entry(blank, tmp_path, monkeypatch):
     ca = blank.init([laid_out("root", XMSS), laid_out("ecdsa", "ECDSA-P256", "root")])
     serial = ca.json("issue", "a.example.com", "--validity", "10d", "--out", tmp_path)["serial"]

@@ -24,6 +24,7 @@ def issue_until_refused(server):
             issued.append(response.json())
 
 
+# Field report: randombit/botan#5662
 def test_every_index_signs_once_and_the_spent_key_still_loads(blank_on_each_database):
     ca = blank_on_each_database.init(ISSUERS)
     second_socket = ca.directory / "second.sock"

@@ -22,6 +22,7 @@ def assert_frozen(bench, why):
     assert caught.value.code == "key_frozen"
 
 
+# Field report: bcgit/bc-java#446
 def test_indexes_go_on_across_restarts(bench_on_each_database):
     bench = bench_on_each_database
     bench.create()
@@ -31,6 +32,7 @@ def test_indexes_go_on_across_restarts(bench_on_each_database):
     assert json.loads(bench.witness.read_text())["next_index"] == bench.state.next_index == 4
 
 
+# Field report: randombit/botan#3578
 def test_the_ledger_has_what_was_signed(bench):
     key = bench.create()
     body = bench.certificate_body()
@@ -117,6 +119,7 @@ def test_a_lost_witness_freezes_and_is_not_made_anew(bench, damage):
     assert (bench.witness.read_bytes() if bench.witness.exists() else None) == damaged
 
 
+# Field report: randombit/botan#3578
 def test_an_unwritable_witness_stops_the_key_and_spends_nothing(bench, monkeypatch):
     bench.create()
     bench.sign()
@@ -131,6 +134,7 @@ def test_an_unwritable_witness_stops_the_key_and_spends_nothing(bench, monkeypat
     assert bench.sign() == [1]
 
 
+# Field report: randombit/botan#5662
 def test_the_last_indexes_are_for_crls(bench):
     bench.create(reserve=2)
     assert bench.sign(1022)[-1] == 1021

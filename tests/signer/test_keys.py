@@ -104,6 +104,7 @@ def test_policy_refusals_spend_nothing(bench):
     assert bench.sign(purpose=Purpose.CRL) == [1]
 
 
+# Field report: bcgit/bc-java#446
 def test_a_faulty_signature_is_never_released(bench, monkeypatch):
     bench.create()
     monkeypatch.setattr(type(bench.public_key.algorithm), "is_valid", lambda *_: False)
