@@ -12,7 +12,6 @@ from hashroot.errors import ThrottledError
 from tests.api.answers import problem
 from tests.support.installation import Installation, laid_out
 from tests.support.material import make_csr
-from tests.validation import chains
 
 
 def client(host):
@@ -112,15 +111,18 @@ def test_each_kind_of_request_runs_out_by_itself(small, stopped_time):
         issued = server.issue(make_csr("a.example"))
 
         cheap = {"chain": [issued["certificate"], *issued["chain"]]}
-        assert all(server.verify(**cheap)["valid"] for _ in range(50))
-        root = chains.ca("CN=root")
-        lowest, pool = chains.maze(root, levels=20, width=2)
-        hard = [each.certificate.pem for each in (chains.leaf(lowest), *pool)]
-        server.verify(hard, trust=root.certificate.pem)
+        # Small enough for the short way, and its text is slow to read.
+        costly = {"chain": ["a " * 30_000 + cheap["chain"][0], *issued["chain"]]}
+        assert any(server.anonymous.post("/api/v1/verify", json=costly).is_error for _ in range(20))
         for path, body in (("verify", cheap), ("verify/batch", {"requests": [cheap]})):
             refusal = server.anonymous.post(f"/api/v1/{path}", json=body)
             assert "requests to verify" in problem(refusal, 429, "rate_limited")
             assert int(refusal.headers["retry-after"]) >= 1
+
+
+def test_an_ordinary_chain_costs_one_unit_and_hard_ones_get_half_a_core():
+    assert throttling.units_for_verifying(0.001) == 0
+    assert throttling.units_for_verifying(0.5) == pytest.approx(VERIFYING.per_second, rel=0.01)
 
 
 def test_they_can_be_turned_off(small, stopped_time):

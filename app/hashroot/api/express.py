@@ -90,7 +90,7 @@ class Express:
             return {"type": "http.request", "body": body}
 
         return await (
-            self._issue(scope, admission, body) if admission else self._verify(body)
+            self._issue(scope, admission, body) if admission else self._verify(scope, body)
         ), again
 
     async def _admit(self, header: bytes) -> Admission | None:
@@ -127,12 +127,14 @@ class Express:
         metrics.REFUSED.labels(outcome.code).inc()
         raise outcome
 
-    async def _verify(self, body: bytes) -> Response | None:
+    async def _verify(self, scope: Scope, body: bytes) -> Response | None:
         """Chains share a queue here, so one that is hard must go by itself."""
         work = Work(_PART_OF_THE_WORK)
         with suppress(BadInputError, ValidationError):
             request = VerifyRequest.model_validate(json_object(_JSON, body))
-            report = await self._service.verify((request, work))
+            report, seconds = await self._service.verify((request, work))
+            units = throttling.units_for_verifying(seconds)
+            self._service.throttle.charge(throttling.VERIFYING, scope, units)
             if isinstance(report, Report) and not work.ran_out:
                 return Response(_REPORT.dump_json(report), media_type=_JSON)
         return None

@@ -17,6 +17,8 @@ from hashroot.authority.issuance import Draft, Order, Outcome
 from hashroot.authority.people import tokens
 from hashroot.crypto.base import Family
 from hashroot.errors import HashrootError
+from hashroot.models.verification import VerifyRequest
+from hashroot.pkix.validation import Report, Work
 from hashroot.web.batching import Batcher
 
 _LARGEST_BATCH = 128
@@ -34,7 +36,7 @@ class Service:
         self.throttle = Throttle(enabled=authority.settings.rate_limits)
         self.readiness = Readiness(authority)
         self.admit = Batcher(partial(tokens.admissions, authority), 512).submit
-        self.verify = Batcher(partial(verification.verify_all, authority), _LARGEST_BATCH).submit
+        self.verify = Batcher(self._verify_all, _LARGEST_BATCH).submit
         self._prepare = Batcher(partial(issuance.prepare, authority), _LARGEST_BATCH)
         self._batches = 0
         # One queue for each issuer, so that a slow key holds up no other.
@@ -63,6 +65,15 @@ class Service:
 
     async def record_refusal(self, actor: Actor, target: str, error: HashrootError) -> None:
         await asyncio.to_thread(audit_log.record_refusal, self.authority, actor, target, error)
+
+    def _verify_all(
+        self, requests: list[tuple[VerifyRequest, Work]]
+    ) -> list[tuple[Report | HashrootError, float]]:
+        """Each outcome, with an equal share of the CPU time that they took together."""
+        began = time.thread_time()
+        outcomes = verification.verify_all(self.authority, requests)
+        share = (time.thread_time() - began) / len(requests)
+        return [(each, share) for each in outcomes]
 
     async def _attempt(self, order: Order) -> Outcome:
         try:

@@ -21,6 +21,8 @@ from hashroot.errors import ThrottledError
 BURST_SECONDS = 30
 MOST_CLIENTS = 20_000
 _BYTES_PER_UNIT = 8 * 1024
+_ORDINARY_SECONDS = 0.002
+_SHARE_OF_A_CORE = 0.5
 _origin = lru_cache(maxsize=1024)(origin)
 
 
@@ -41,6 +43,11 @@ FAILING = Allowance("requests without a valid token", 30)
 
 def units_for(size: int) -> int:
     return size // _BYTES_PER_UNIT
+
+
+def units_for_verifying(cpu_seconds: float) -> float:
+    """Beyond the one that an ordinary chain costs. Time is fair whatever made a chain hard."""
+    return max(cpu_seconds - _ORDINARY_SECONDS, 0) * VERIFYING.per_second / _SHARE_OF_A_CORE
 
 
 class Throttle:

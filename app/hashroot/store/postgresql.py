@@ -68,7 +68,8 @@ class Postgresql:
             pool_timeout=_CONNECT_SECONDS,
             hide_parameters=True,
         )
-        self._options: dict[str, Any] = _DEFAULTS | self.engine.dialect.create_connect_args(url)[1]
+        _, given = self.engine.dialect.create_connect_args(url)
+        self._options: dict[str, Any] = {**_DEFAULTS, **given}
         event.listen(self.engine, "checkout", _check_alive)
 
     def _connect(self, gives_up: Callable[[float], bool]) -> _Connection:

@@ -1,8 +1,12 @@
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pydantic import ValidationError
 
 from hashroot.api.problems import problem_for
 from hashroot.api.routing import MIB, Charge, TheAuthority, router
-from hashroot.api.throttling import VERIFYING
+from hashroot.api.throttling import VERIFYING, units_for_verifying
 from hashroot.authority import verification
 from hashroot.errors import BadInputError, HashrootError, TooLargeError, describe_invalid
 from hashroot.models.certificates import MAX_BATCH
@@ -12,24 +16,24 @@ from hashroot.pkix.validation import Report, Work
 
 # Anyone may send a batch, so it may cost only as much as this many of the hardest single chains.
 _BUDGETS_PER_BATCH = 16
-_UNITS_FOR_THE_HARDEST = 10_000
-# The one unit that every chain costs covers this much of a budget.
-_ORDINARY_SHARE = 1 / 64
 
 routes = router("verify", "/api/v1/verify", public=True, body_limit=16 * MIB, allowance=VERIFYING)
 
 
-def _extra_units(work: Work) -> float:
-    return max(work.share_spent - _ORDINARY_SHARE, 0) * _UNITS_FOR_THE_HARDEST
+@contextmanager
+def _paid_for(charge: Charge) -> Iterator[None]:
+    began = time.thread_time()
+    try:
+        yield
+    finally:
+        charge(VERIFYING, units_for_verifying(time.thread_time() - began))
 
 
 @routes.post("")
 def verify_chain(body: VerifyRequest, authority: TheAuthority, charge: Charge) -> Report:
     """Verify anyone's chain. An invalid chain is an answer, not an error."""
-    work = Work()
-    report = verification.verify(authority, body, work)
-    charge(VERIFYING, _extra_units(work))
-    return report
+    with _paid_for(charge):
+        return verification.verify(authority, body)
 
 
 @routes.post("/batch")
@@ -39,6 +43,7 @@ def verify_batch(
     """For each request, in order, the report that it would get by itself, or a problem."""
     if len(body.requests) > MAX_BATCH:
         raise TooLargeError("batch_too_large", f"a batch holds at most {MAX_BATCH} requests")
+    charge(VERIFYING, len(body.requests))
     results: list[Report | Problem] = []
     spent = 0.0
     for fields in body.requests:
@@ -48,11 +53,11 @@ def verify_batch(
                 raise TooLargeError(
                     "batch_too_costly", "earlier requests used up the batch's work; send this again"
                 )
-            results.append(verification.verify(authority, _parse(fields), work))
+            with _paid_for(charge):
+                results.append(verification.verify(authority, _parse(fields), work))
         except HashrootError as error:
             results.append(problem_for(error))
         spent += work.share_spent
-        charge(VERIFYING, 1 + _extra_units(work))
     return VerifyBatchResults(results=results)
 
 
