@@ -49,7 +49,7 @@ torture-safeguards: install tools
 .PHONY: bench paper
 
 # ARGS names the benchmarks to run. Its other words are their options.
-BENCHES := core service scale
+BENCHES := core service scale limits
 CHOSEN = $(or $(filter $(BENCHES),$(ARGS)),$(BENCHES))
 
 bench:
