@@ -127,6 +127,13 @@ def test_trust_settings_are_skipped_unless_they_reject(openssl):
         hashroot.verify(CHAIN, marked("-addreject", "serverAuth"), at=NOW)
 
 
+def test_large_text_is_read_but_not_mended():
+    padding = "a description, as by openssl x509 -text\n" * 30_000
+    assert read_all(padding + CHAIN, Kind.CERTIFICATE) == ders(CHAIN)
+    with pytest.raises(BadInputError, match="as programs write it"):
+        read_all(padding + FORMS["cat -n"](CHAIN), Kind.CERTIFICATE)
+
+
 def test_a_root_that_is_commented_out_is_not_trusted():
     trust = re.sub("(?m)^(?=.)", "# ", ROOT.certificate.pem) + ca("CN=other").certificate.pem
     assert codes(hashroot.verify(CHAIN, trust, at=NOW)) == [("unknown_issuer", 1)]

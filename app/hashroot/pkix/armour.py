@@ -17,6 +17,8 @@ from hashroot.text import plain_text
 Block = tuple[str, bytes]
 """A PEM label, or none, and the content. That of a private key is empty if it is damaged."""
 
+LARGEST_MENDED = 1024 * 1024
+
 
 class ArmourError(Exception):
     """Its text names the damage."""
@@ -56,6 +58,8 @@ def blocks(text: str) -> list[Block]:
     """Raises ArmourError."""
     if found := _as_programs_write(text):
         return found
+    if len(text) > LARGEST_MENDED:
+        return _large(text)
     text = _unescaped(text)
     try:
         return _labelled(text) or _bare(text)
@@ -66,21 +70,35 @@ def blocks(text: str) -> list[Block]:
         raise
 
 
-def _as_programs_write(text: str) -> list[Block] | None:
-    """Nothing but clean PEM, which is far quicker to read."""
+def _as_programs_write(text: str, *, amid_text: bool = False) -> list[Block] | None:
+    """Clean PEM, which is far quicker to read."""
     parts = text.split("-----")
-    if len(parts) % 4 != 1 or "".join(parts[::4]).strip():
+    around = "".join(parts[::4])
+    if len(parts) % 4 != 1 or ("BEGIN" in around if amid_text else around.strip()):
         return None
     found = []
     for at in range(1, len(parts), 4):
         begin, body, end = parts[at : at + 3]
         if not begin.startswith("BEGIN ") or end != "END " + begin[6:]:
             return None
+        compact = body.replace("\n", "").replace("\r", "")
         try:
-            found.append((begin[6:], binascii.a2b_base64(body.replace("\n", ""), strict_mode=True)))
+            found.append((begin[6:], binascii.a2b_base64(compact, strict_mode=True)))
         except ValueError:
             return None
     return found
+
+
+def _large(text: str) -> list[Block]:
+    """Mending costs many times what reading does, and nobody pastes so much."""
+    with suppress(ValueError):
+        return _as_programs_write(text, amid_text=True) or [
+            ("", binascii.a2b_base64(text.replace("\n", "").replace("\r", ""), strict_mode=True))
+        ]
+    raise ArmourError(
+        f"the input is not PEM, DER or base64 as programs write it, which past {LARGEST_MENDED} "
+        "characters it must be; it may be cut off"
+    )
 
 
 def _unescaped(text: str) -> str:
