@@ -85,21 +85,20 @@ def test_the_disks_of_sqlite_the_keys_and_the_log(stack, disk, tmp_path):
     assert server.children("hashroot.api.worker") == web
 
 
-def test_the_disk_of_postgresql(stack, disk):
+def test_the_disk_of_postgresql(stack, disk, tmp_path):
     # Not under pytest's temporary folder, which the server's account may not enter.
     tables = disk(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hashroot-disk-"))))
+    if not tables.is_mount():
+        pytest.xfail("this needs the right to mount: PostgreSQL dies of a limit on file size")
     postgres = stack.enter_context(Postgres())
     url = postgres.create_database()
-    if tables.is_mount():
-        shutil.chown(tables, postgres._home.stat().st_uid)
-        maintenance, _, name = url.rpartition("/")
-        with psycopg.connect(f"{maintenance}/postgres", autocommit=True) as admin:
-            admin.execute(f"CREATE TABLESPACE small LOCATION '{tables}'")
-            admin.execute(f"ALTER DATABASE {name} SET TABLESPACE small")
-    else:
-        pytest.xfail("only a real disk can fill under PostgreSQL; it would die of a size limit")
-    home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    server = stack.enter_context(Installation(home, url).init(HIERARCHY).serve("--workers", 1))
+    shutil.chown(tables, postgres._home.stat().st_uid)
+    maintenance, _, name = url.rpartition("/")
+    with psycopg.connect(f"{maintenance}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE TABLESPACE small LOCATION '{tables}'")
+        admin.execute(f"ALTER DATABASE {name} SET TABLESPACE small")
+    installation = Installation(tmp_path / "ca", url).init(HIERARCHY)
+    server = stack.enter_context(installation.serve("--workers", 1))
     with Traffic(server) as traffic:
         with full(tables, []):
             assert "No space left" in problem(traffic.until(503), 503, "database_unavailable")
