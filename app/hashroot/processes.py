@@ -17,6 +17,8 @@ from hashroot.logs import configure_logging
 # By default, the objects of a single request set off a collection.
 _ALLOCATIONS_PER_COLLECTION = 20_000
 _STOP_SECONDS = 15
+# Otherwise glibc gives each thread a heap of its own, and each keeps its largest size.
+_FEW_ARENAS = {"MALLOC_ARENA_MAX": "2"}
 # Imports make many objects and no garbage, so the collector waits for `as_child`.
 _START = "import gc,runpy,sys; gc.disable(); runpy.run_module(sys.argv.pop(1), None, '__main__', 1)"
 
@@ -37,7 +39,7 @@ class Child:
             [sys.executable, "-P", "-c", _START, module, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment,
+            env={**_FEW_ARENAS, **environment},
             pass_fds=descriptors,
             start_new_session=True,
         )
