@@ -1,0 +1,135 @@
+"""The CAs that each release made still open, pass their audits and issue."""
+
+import json
+import shutil
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from cryptography import x509
+
+import hashroot
+from hashroot import clock
+from hashroot.authority.layout import Layout
+from hashroot.store.database import Database
+from hashroot.store.tables import metadata
+from tests.compatibility import DATABASES, dumps, released
+from tests.support.console import Visitor
+from tests.support.installation import Installation, full_chain
+from tests.support.material import make_csr
+
+DAY, DECADE = timedelta(days=1), timedelta(days=3653)
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*expression-based index")
+
+
+class Sample:
+    """A recorded CA, opened under a clock that counts from its making, whatever today is."""
+
+    def __init__(self, folder, directory, request):
+        self.folder, self._directory, self._request = folder, directory, request
+        self.facts = json.loads((folder / "facts.json").read_text())
+
+    def empty(self, database, later):
+        url = None
+        if database == "postgresql":
+            postgres = self._request.getfixturevalue("postgres")
+            postgres.start()
+            url = postgres.create_database()
+        self.now = clock.parse_time(self.facts["made_at"]) + later
+        ca = Installation(self._directory / "ca", url)
+        ca.token = self.facts["token"]
+        ca.environment |= {
+            "HASHROOT_PASSPHRASE": self.facts["passphrase"],
+            "PYTHONPATH": str(Path(__file__).with_name("set_clock")),
+            "SECONDS_AHEAD": str((self.now - clock.now()).total_seconds()),
+        }
+        return ca
+
+    def copy(self, name, target):
+        """With the modes that git drops."""
+        shutil.copytree(self.folder / name, target, symlinks=True)
+        for path in (target, *target.rglob("*")):
+            path.chmod(0o700 if path.is_dir() else 0o600)
+        return target
+
+    def check_history(self, server):
+        checkpoint = json.loads((self.folder / "checkpoint.json").read_text())
+        trail = server.post("audit/verify", 200, checkpoints=[checkpoint])
+        assert (trail["intact"], trail["problems"]) == (True, [])
+        assert trail["checkpointed"] >= checkpoint["position"]
+        for serial in self.facts["valid"]:
+            assert server.verify(full_chain(server.get(f"certificates/{serial}")))["errors"] == []
+        revoked = self.facts["revoked"]
+        assert server.get(f"certificates/{revoked['serial']}")["status"] == "revoked"
+        server.post(f"issuers/{revoked['issuer']}/crl")
+        crl = x509.load_der_x509_crl(server.plain.get(f"/crl/{revoked['issuer']}.crl").content)
+        assert [entry.serial_number for entry in crl] == [int(revoked["serial"], 16)]
+        assert Visitor(server).post("/console/login", **self.facts["user"]).status_code == 303
+
+    def check_issuing(self, server):
+        """Every key signs, and no stateful one at an index that the ledger has seen."""
+        roots = [each["name"] for each in server.get("issuers")["items"] if each["is_root"]]
+        new = [server.create_issuer(f"new-{root}", "Ed25519", root)["name"] for root in roots]
+        for issuer in (*self.facts["signing"], *new):
+            issued = server.issue(make_csr("new.example.test"), issuer=issuer, profile="device")
+            assert hashroot.verify(full_chain(issued), self.facts["roots"], at=self.now + DAY)
+        for issuer in self.facts["stateful"]:
+            audit = server.post(f"issuers/{issuer}/key/audit", 200)
+            assert (audit["consistent"], audit["problems"]) == (True, [])
+            assert audit["signatures_checked"] >= 2
+
+    def check_renewal(self, server):
+        """With the old ACME account, by the open migration, at the rotated issuer."""
+        enrolled = self.copy("enrolled", self._directory / "enrolled")
+        state = json.loads((enrolled / "enrollment.json").read_text())
+        state["enrollment"]["server"] = f"{server.url}/acme/directory"
+        (enrolled / "enrollment.json").write_text(json.dumps(state))
+        (outcome,) = server.installation.json("renew", enrolled)["results"]
+        assert outcome["status"] == "renewed"
+        renewed = server.get(f"certificates/{outcome['serial']}")
+        assert renewed.items() >= self.facts["renews_as"].items()
+
+
+@pytest.fixture(
+    params=[release / kind for release in released() for kind in DATABASES],
+    ids=lambda folder: f"{folder.parent.name}-{folder.name}",
+)
+def sample(request, tmp_path):
+    return Sample(request.param, tmp_path, request)
+
+
+def test_its_directory_and_database_work_ten_years_on(sample):
+    ca = sample.empty(sample.folder.name, DECADE)
+    sample.copy("ca_keys", ca.keys_dir)
+    shutil.copy(sample.folder / "hashroot.toml", ca.directory)
+    dumps.load(ca, sample.folder / "database.sql")
+    with ca.serve() as server:
+        sample.check_history(server)
+        sample.check_issuing(server)
+        sample.check_renewal(server)
+        assert "rebuilding the tree" not in server.log.read_text()
+    # A released migration that was edited would leave this database behind the tables.
+    with closing(Database.of(ca.settings)) as database, database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_its_backup_restores_into_the_other_database(sample):
+    (other,) = set(DATABASES) - {sample.folder.name}
+    ca = sample.empty(other, DAY if other == "sqlite" else DECADE)
+    ca.run("restore", sample.folder / "ca.backup")
+    with ca.serve() as server:
+        for issuer in sample.facts["stateful"]:
+            key = server.get(f"issuers/{issuer}/key")
+            assert key["status"] == "frozen"
+            server.post(f"issuers/{issuer}/key/recover", 200, index=key["used"] + 10)
+        sample.check_history(server)
+        sample.check_issuing(server)
+        sample.check_renewal(server)
+
+
+def test_its_hierarchy_file_is_read(sample):
+    assert Layout.read(sample.folder / "hierarchy.toml").issuers

@@ -1,0 +1,109 @@
+"""The manual's examples, run as they are written, against a CA like that of `make run`."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from hashroot.models.profiles import Profile
+from tests.manual import PAGES, blocks
+from tests.support.installation import HASHROOT, Installation, free_port
+from tests.support.material import make_csr
+
+RUN_ELSEWHERE = {
+    "docs/migration.md": "tests/fleet/test_guide.py",
+    "docs/tls.md": "tests/tls/test_recipes.py",
+}
+# A block that matches one of these is only checked for the names in it.
+NOT_RUN = {
+    r"\bmake [a-z]|\bcmake |\bspin |-m (bench|tests)": "builds, tests or measures the project",
+    r"\bdocker |\bsystemctl |/var/lib/hashroot": "changes the machine",
+    r"\bcertbot ": "tests/acme/test_stock_clients.py runs these clients",
+    r"--parent vault-root": "tests/custody/test_other_cas.py does this with two CAs",
+}
+
+
+def examples(page):
+    return [
+        each
+        for each in blocks(page, "sh", "python")
+        if page not in RUN_ELSEWHERE and not any(re.search(why, each.content) for why in NOT_RUN)
+    ]
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """The examples' working directory is the CA's, as a clone is."""
+    ca, port = Installation(tmp_path_factory.mktemp("manual")), free_port()
+    ca.environment["HASHROOT_PUBLIC_URL"] = f"https://localhost:{port}"
+    with ca.init().serve("--port", port, tls=True) as server:
+        (ca.directory / ".venv").symlink_to(HASHROOT.parent.parent)
+        (ca.directory / "secrets").mkdir()
+        (ca.directory / "secrets/admin-token").write_text(f"{ca.token}\n")
+        yield server
+
+
+def a_csr(server):
+    (server.installation.directory / "www.csr").write_text(make_csr("www.example.test"))
+
+
+def a_certificate(server):
+    return {"SERIAL": server.issue(make_csr("www.example.test"))["serial"]}
+
+
+def a_chain(server):
+    issued = server.issue(make_csr("db.example.com"))
+    files = {
+        "fullchain.pem": "".join([issued["certificate"], *issued["chain"]]).encode(),
+        "root.pem": server.root_pem(issued["root"]).encode(),
+        "issuer.crl": server.plain.get(f"/crl/{issued['issuer']}.crl").content,
+        "root.crl": server.plain.get(f"/crl/{issued['root']}.crl").content,
+    }
+    for name, content in files.items():
+        (server.installation.directory / name).write_bytes(content)
+
+
+# What a page takes for granted. It may return variables.
+GIVEN = {
+    "docs/python.md": a_csr,
+    "docs/revocation.md": a_certificate,
+    "docs/verification.md": a_chain,
+}
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)))
+def test_the_examples_run(page, served, tmp_path):
+    ca = served.installation
+    plain = f"http://127.0.0.1:{served.plain_port}"
+    path = f"{HASHROOT.parent}{os.pathsep}{os.environ['PATH']}"
+    changes = {"PATH": path, "no_proxy": "*", "HASHROOT_PUBLIC_HTTP_URL": plain}
+    changes |= GIVEN.get(page, lambda _: None)(served) or {}
+    for number, block in enumerate(examples(page)):
+        script = block.content.replace(
+            "https://localhost:8443", ca.environment["HASHROOT_PUBLIC_URL"]
+        )
+        script = script.replace("http://127.0.0.1:8080", plain)
+        addresses = re.findall(r"(?<!explanation-url )https?://[\w.:-]+", script)
+        assert set(addresses) <= {plain, ca.environment["HASHROOT_PUBLIC_URL"]}, "not the test's CA"
+        if "hashroot init" in script:
+            changes["HASHROOT_DIR"] = tmp_path / str(number)
+        shell = ["bash", "-euxo", "pipefail"] if block.info == "sh" else [sys.executable]
+        ran = subprocess.run(
+            [*shell, "-c", script.replace("curl ", "curl --fail-with-body ")],
+            cwd=ca.directory,
+            env=ca.environment_with(changes),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_the_example_profile_is_valid():
+    (example,) = blocks("docs/profiles.md", "toml")
+    assert Profile.model_validate(tomllib.loads(example.content)).name == "devices"
