@@ -18,9 +18,10 @@ _BASE64 = (
 _PEM_IN_BASE64 = r"LS0tLS1CRUdJTiB(?:QUklW|SU0EgUFJJ|FQyBQUklW|FTkNS|PUEVO)"
 _HEX = r"30(?:81|82\w\w)?\w\w02010[01](?:30|04|02)[0-9a-f]{40}"
 
-_START = re.compile(
-    rf"(?<![A-Za-z0-9])(?:(?i:{_LABEL}|{_HEX})|{_PUTTY}|{_BASE64}|{_PEM_IN_BASE64})|{_JWK}"
-)
+# A CSR's or a CRL's body opens as a key does, but follows the header of the whole.
+_ALONE = r"(?<![A-Za-z0-9])(?<!MI[GH][+/_ -])"
+
+_START = re.compile(rf"{_ALONE}(?:(?i:{_LABEL}|{_HEX})|{_PUTTY}|{_BASE64}|{_PEM_IN_BASE64})|{_JWK}")
 _SHORTEST = 20
 _END_OF_QUOTE = re.compile(r"""['"] [a-z]{2,12} """)
 

@@ -18,6 +18,7 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("\xa0\u2007\u2009\u202f\u3000", " ")
     | dict.fromkeys("\0\x1a\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
 )
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _BOOLEAN = re.compile(r"= *(true|false)(?= *(#|$))", re.IGNORECASE | re.MULTILINE)
 
 
@@ -64,7 +65,7 @@ def read_table(content: bytes | str, name: object, code: str) -> dict[str, Any]:
 def _parse(text: str) -> object:
     import tomllib
 
-    mended = _BOOLEAN.sub(lambda found: found[0].lower(), plain_text(text))
+    mended = _BOOLEAN.sub(lambda found: found[0].lower(), _FENCE.sub("", plain_text(text)))
     parse = _json if mended.lstrip().startswith("{") else tomllib.loads
     try:
         return parse(text)  # first as it is, since typography in a value is meant

@@ -119,7 +119,7 @@ def test_importing_and_cross_certifying_an_existing_ca(
     command.append(key)
     if "-passout" in key_options:
         assert "password" in ca.run(*command, status=2).stderr
-        (tmp_path / "password").write_text("hunter2\n")
+        (tmp_path / "password").write_text("hunter2\n", "utf-16")
         command += ["--key-password-file", tmp_path / "password"]
     assert ca.json(*command)["status"] == "active"
     ca.run("crl", "publish", name, "--out", crl)

@@ -122,6 +122,7 @@ def test_settings_however_they_were_saved(load):
         SETTINGS.replace("\n", "\r\n").encode("utf-16"),
         SETTINGS.replace("\n", "\r").encode("utf-8-sig"),
         SETTINGS.upper().encode(),
+        f"```toml\n{SETTINGS}```".encode(),
         SETTINGS.replace("_", "-").encode(),
         SETTINGS.replace('"', "\u201d").replace(" ", "\xa0").encode(),
         f"# Für Zoë\n{SETTINGS}".encode("cp1252"),

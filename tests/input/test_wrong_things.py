@@ -104,6 +104,11 @@ def test_other_text_is_no_key():
         assert not holds_key(text), text
 
 
+def test_no_size_makes_a_request_look_like_a_key():
+    assert not any(holds_key(make_csr("a" * size + ".example")) for size in range(1, 60))
+    assert not holds_key("MIH/MIGmAgEAMAAwWTATBgcqhkjOPQIB")
+
+
 def leaked(text):
     """Whether any 12 characters of the key's start or secret show, in any letter case."""
     body = "".join(private().splitlines()[1:-1])[:96]

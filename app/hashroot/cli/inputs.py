@@ -3,7 +3,7 @@
 import getpass
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from hashroot.errors import BadInputError, RefusedError, TooLargeError, describe_invalid
+from hashroot.text import decode_text
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -39,6 +40,14 @@ def read_file(path: Path) -> bytes:
     if len(content) > _LARGEST_FILE:
         raise TooLargeError("file_too_large", f"{path} is larger than {_LARGEST_FILE} bytes")
     return content
+
+
+def read_password(path: Path) -> bytes:
+    """Text, as any editor saves it, or else the bytes."""
+    content = read_file(path)
+    with suppress(UnicodeError):
+        content = decode_text(content, "strict").encode()
+    return content.rstrip(b"\r\n")
 
 
 def build(model: type[M], /, **options: object) -> M:

@@ -113,7 +113,7 @@ def import_issuer(
     protect_memory()
     crls = read_crls(inputs.read_file(crl)) if crl else []
     given = [each for path in chain for each in inputs.read_certificates(path)]
-    password = inputs.read_file(key_password_file).rstrip(b"\r\n") if key_password_file else None
+    password = inputs.read_password(key_password_file) if key_password_file else None
     secret = importing.KeyToImport(inputs.read_file(key), password, crls) if key else None
     name = name and inputs.build(Named, name=name).name
     with local() as ca:

@@ -94,7 +94,7 @@ def _objects(data: bytes | str, wanted: Kind, *, nested: bool = False) -> Iterat
             continue
         elif content.startswith(b"0") and (label or _is_binary(content)):
             yield from _unpack(content, wanted)
-        elif not nested and "BEGIN" in decode_text(content):  # as Kubernetes keeps PEM
+        elif not (label or nested) and "BEGIN" in decode_text(content):  # as in Kubernetes
             yield from _objects(content, wanted, nested=True)
         elif what := _foreign(content) or _foreign(data):
             raise wanted.mistaken(f"this is {what}")
