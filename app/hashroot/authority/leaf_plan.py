@@ -234,5 +234,7 @@ def live_chains(hierarchy: Hierarchy, issuer: Issuer, now: datetime) -> list[Cha
     if chains := hierarchy.live_chains(issuer, now):
         return chains
     raise ConflictError(
-        "no_live_chain", f"every chain of {issuer.name} has expired or been revoked"
+        "no_live_chain",
+        f"every chain of {issuer.name} has expired or been revoked, or is not valid yet at "
+        f"{clock.format_time(now)}",
     )
