@@ -169,7 +169,7 @@ def test_another_content_type(content_type, ca):
 
 
 def test_an_oversized_body_that_announces_no_length(ca):
-    chunks = (b" " * 2**16 for _ in range(65))
+    chunks = (b" " * 2**16 for _ in range(257))
     response = ca.anonymous.post("/api/v1/verify", content=chunks, headers=JSON)
     assert "chunked" in response.request.headers["transfer-encoding"]
     assert "larger than" in problem(response, 413, "body_too_large")

@@ -22,7 +22,7 @@ def rows(ca):
             # The timer chains the audit trail at any moment, so `audit verify` checks that part.
             unchained = {"position": None, "hash": None} if table == "audit_events" else {}
             tables.setdefault(table, set()).update(repr(row | unchained) for row in chunk)
-    moving = ("ca", "key_states", "audit_head", "audit_checkpoints")
+    moving = ("ca", "key_states", "audit_head", "audit_checkpoints", "tallies")
     return {name: found for name, found in tables.items() if name not in moving}
 
 

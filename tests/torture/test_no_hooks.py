@@ -25,7 +25,7 @@ def shipped(tmp_path_factory):
     """The wheel's files. Compiling is left out for speed; tests/test_install.py does that too."""
     folder = tmp_path_factory.mktemp("wheel")
     options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
-    options += ["-Cwheel.cmake=false", "-Cwheel.platlib=true"]
+    options += ["--config-settings=wheel.cmake=false", "--config-settings=wheel.platlib=true"]
     command = [sys.executable, "-m", "pip", "wheel", *options, CHECKOUT]
     subprocess.run(command, cwd=folder, check=True)
     (wheel,) = folder.glob("*.whl")

@@ -178,12 +178,6 @@ def read_bit_string(element: bytes) -> bytes:
     return bits[1:]
 
 
-def read_time(element: bytes) -> datetime:
-    if element[:1] == bytes([UTC_TIME]):
-        return asn1.decode_der(asn1.UTCTime, element).as_datetime()
-    return asn1.decode_der(asn1.GeneralizedTime, element).as_datetime()
-
-
 @remembering
 def read_algorithm(identifier: bytes) -> tuple[str, bytes | None]:
     """The OID and the parameters of an AlgorithmIdentifier."""
