@@ -4,9 +4,9 @@ from typing import Any
 
 from celery import Celery
 
-from hashroot.authority import job_queue
+from hashroot.authority.background import job_queue
+from hashroot.authority.background.jobs import JOBS, Job, Timer
 from hashroot.authority.context import Authority
-from hashroot.authority.jobs import JOBS, Job, Timer
 from hashroot.errors import BadInputError
 
 RUN_JOB = "hashroot.run_job"

@@ -8,7 +8,7 @@ from typing import Any
 from celery import bootsteps, signals
 
 from hashroot import processes
-from hashroot.authority import job_queue, webhooks
+from hashroot.authority.background import job_queue, webhooks
 from hashroot.errors import UnavailableError
 from hashroot.settings import Settings, load_settings
 from hashroot.worker.app import Queues, create_app

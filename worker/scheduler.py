@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hashroot import processes
-from hashroot.authority import job_queue
+from hashroot.authority.background import job_queue
+from hashroot.authority.background.jobs import JOBS, SWEEP
 from hashroot.authority.context import Authority
-from hashroot.authority.jobs import JOBS, SWEEP
 from hashroot.errors import UnavailableError
 from hashroot.settings import Settings, load_settings
 from hashroot.worker.app import RUN_JOB, RUN_TIMER

@@ -14,7 +14,8 @@ from bench.scale import figures, history
 from bench.scale.figures import Work
 from bench.scale.site import Home, Site, new_csr
 from hashroot import clock
-from hashroot.authority import jobs, records
+from hashroot.authority import records
+from hashroot.authority.background import jobs
 from hashroot.console.routes import PAGES
 from hashroot.models.certificates import CertificateQuery
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from hashroot import clock
-from hashroot.authority import audit_log
 from hashroot.authority.access import Actor
+from hashroot.authority.auditing import audit_log
 from hashroot.authority.operations import Operations
 from hashroot.authority.people import sessions, users
 from hashroot.errors import ConflictError, ForbiddenError, ThrottledError, UnauthenticatedError

@@ -7,8 +7,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 
 from hashroot import clock
-from hashroot.authority import jobs
 from hashroot.authority.acme import accounts, orders
+from hashroot.authority.background import jobs
 from hashroot.errors import ConflictError
 from tests.support.acme import Client, Key, b64, error
 from tests.support.installation import laid_out

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from cryptography import x509
 
-from hashroot.authority import backup
 from hashroot.authority.access import Actor
+from hashroot.authority.keys import backup
 from hashroot.errors import BadInputError
 from hashroot.signer import seal
 from hashroot.store import transfer

@@ -2,8 +2,9 @@
 
 import pytest
 
-from hashroot.authority import issuer_jobs, issuers, job_info, job_queue
 from hashroot.authority.access import Actor
+from hashroot.authority.background import job_info, job_queue
+from hashroot.authority.certifying import issuer_jobs, issuers
 from hashroot.errors import ConflictError
 from hashroot.models.issuers import IssuerRequest
 from hashroot.store import jobs, leases

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from hashroot import clock
-from hashroot.authority import issuer_jobs, job_info, job_queue
-from hashroot.authority.job_queue import HANDLERS, Handler
-from hashroot.authority.jobs import JOBS
+from hashroot.authority.background import job_info, job_queue
+from hashroot.authority.background.job_queue import HANDLERS, Handler
+from hashroot.authority.background.jobs import JOBS
+from hashroot.authority.certifying import issuer_jobs
 from hashroot.errors import RefusedError, UnavailableError
 from hashroot.store import jobs, leases
 from hashroot.worker.broker import Outbox

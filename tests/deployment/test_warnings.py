@@ -8,8 +8,8 @@ from functools import partial
 import pytest
 from sqlalchemy import update
 
-from hashroot.authority import job_queue, warnings, webhooks
 from hashroot.authority.access import Actor
+from hashroot.authority.background import job_queue, warnings, webhooks
 from hashroot.authority.context import Authority
 from hashroot.authority.operations import Operations
 from hashroot.errors import BadInputError

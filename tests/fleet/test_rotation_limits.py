@@ -9,9 +9,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 import hashroot
 from hashroot import clock
-from hashroot.authority import importing, offline, revocation, rotation, service_certificate
+from hashroot.authority import service_certificate
 from hashroot.authority.access import TIMER
-from hashroot.authority.issuers import create_issuer, cross_certify
+from hashroot.authority.certifying import importing, offline, rotation
+from hashroot.authority.certifying.issuers import create_issuer, cross_certify
+from hashroot.authority.revoking import revocation
 from hashroot.errors import HashrootError
 from hashroot.models.issuers import CrossCertificateRequest, IssuerRequest, RotationRequest, Terms
 from hashroot.pkix.certificate import Certificate

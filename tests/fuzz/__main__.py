@@ -14,7 +14,7 @@ PARSERS = tuple(
     f"hashroot.{name}"
     for name in (
         *("pkix", "crypto", "clock", "text", "redaction"),
-        *("acme.signatures", "acme.messages", "authority.backup_file", "signer"),
+        *("acme.signatures", "acme.messages", "authority.keys.backup_file", "signer"),
     )
 )
 

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from cryptography.x509 import ocsp
 
-from hashroot.authority import backup_file
+from hashroot.authority.keys import backup_file
 from hashroot.crypto import algorithms, der, jose
 from hashroot.pkix import ber
 from hashroot.pkix.reader import Kind, read_one

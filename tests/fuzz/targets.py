@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashroot import clock
 from hashroot.acme import messages
 from hashroot.acme.signatures import Jws
-from hashroot.authority import backup_file
+from hashroot.authority.keys import backup_file
 from hashroot.crypto import der, jose
 from hashroot.errors import HashrootError
 from hashroot.pkix import ber, names, ocsp

@@ -6,8 +6,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hashroot import clock
-from hashroot.authority import crl_merge, crls, signing
+from hashroot.authority import signing
 from hashroot.authority.access import TIMER
+from hashroot.authority.revoking import crl_merge, crls
 from hashroot.pkix.certificate import format_serial
 from hashroot.store import audit, revocations
 from hashroot.store.revocations import Revocation

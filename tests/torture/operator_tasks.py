@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from hashroot.authority import backup, bootstrap, custody
+from hashroot.authority import bootstrap
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority
+from hashroot.authority.keys import backup, custody
 from hashroot.authority.layout import Layout
 from hashroot.authority.people import tokens
 from hashroot.models.access import TokenRequest

@@ -6,8 +6,9 @@ from contextlib import contextmanager, nullcontext
 from sqlalchemy import update
 
 from hashroot import clock
-from hashroot.authority import backup, records
+from hashroot.authority import records
 from hashroot.authority.issuance import storing
+from hashroot.authority.keys import backup
 from hashroot.signer import recovery, restoring, server, witness
 from hashroot.signer.budget import Budget
 from hashroot.signer.counter import Counter, Evidence

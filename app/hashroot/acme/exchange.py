@@ -18,10 +18,10 @@ from hashroot.acme.admission import Admitted, Arrival, Plan
 from hashroot.acme.links import PREFIX, Links
 from hashroot.acme.signatures import Jws, malformed
 from hashroot.acme.validators import Validators
-from hashroot.authority import audit_log
 from hashroot.authority.access import Actor
 from hashroot.authority.acme import nonces
 from hashroot.authority.acme.accounts import Client
+from hashroot.authority.auditing import audit_log
 from hashroot.authority.context import Authority
 from hashroot.authority.issuance import Draft, Order, Outcome
 from hashroot.crypto.jose import WebKey

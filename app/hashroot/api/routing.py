@@ -16,7 +16,7 @@ from hashroot.api.rules import RULES
 from hashroot.api.service import Service
 from hashroot.api.throttling import Allowance
 from hashroot.authority.access import Actor, Permission
-from hashroot.authority.audit_log import STRANGER
+from hashroot.authority.auditing.audit_log import STRANGER
 from hashroot.authority.context import Authority
 from hashroot.authority.operations import Operations
 from hashroot.errors import BadInputError, ForbiddenError, TooLargeError, UnauthenticatedError

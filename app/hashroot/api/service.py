@@ -9,8 +9,9 @@ from functools import cache, partial
 from hashroot.api import metrics
 from hashroot.api.readiness import Readiness
 from hashroot.api.throttling import Throttle
-from hashroot.authority import audit_log, issuance, verification
+from hashroot.authority import issuance, verification
 from hashroot.authority.access import Actor
+from hashroot.authority.auditing import audit_log
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Issuer
 from hashroot.authority.issuance import Draft, Order, Outcome

@@ -26,9 +26,9 @@ from hashroot.api.service import Service
 from hashroot.api.shedding import Shedding
 from hashroot.api.tls import ServerTls
 from hashroot.api.watched_signer import WatchedSigner
-from hashroot.authority import job_queue, webhooks
+from hashroot.authority.background import job_queue, webhooks
+from hashroot.authority.background.jobs import JOBS, SWEEP, Job, Timer
 from hashroot.authority.context import Authority
-from hashroot.authority.jobs import JOBS, SWEEP, Job, Timer
 from hashroot.settings import Settings, load_settings
 
 if TYPE_CHECKING:

@@ -7,10 +7,12 @@ from contextlib import closing, suppress
 from functools import partial
 
 from hashroot import files
-from hashroot.authority import audit_trail, issuer_keys, issuers, profiles, service_certificate
+from hashroot.authority import profiles, service_certificate
 from hashroot.authority.access import Actor
+from hashroot.authority.auditing import audit_trail
 from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
-from hashroot.authority.ca_plan import canonical_subtrees
+from hashroot.authority.certifying import issuer_keys, issuers
+from hashroot.authority.certifying.ca_plan import canonical_subtrees
 from hashroot.authority.context import Authority, find_ca
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.authority.layout import LaidOutIssuer, Layout

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from hashroot import clock
-from hashroot.authority import issuer_info
+from hashroot.authority.certifying import issuer_info
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import best_by_root
 from hashroot.errors import HashrootError, UnavailableError

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field, ValidationError, model_validator
 
 from hashroot import clock
-from hashroot.authority import issuer_keys
 from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
-from hashroot.authority.ca_plan import INTERMEDIATE_LIFE, path_length_for
-from hashroot.authority.issuer_names import RESERVED
+from hashroot.authority.certifying import issuer_keys
+from hashroot.authority.certifying.ca_plan import INTERMEDIATE_LIFE, path_length_for
+from hashroot.authority.certifying.issuer_names import RESERVED
 from hashroot.crypto.base import Algorithm, Family
 from hashroot.errors import BadInputError, HashrootError, describe_invalid, refuse_newer
 from hashroot.models.common import Line, Name, Request

@@ -6,30 +6,17 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from hashroot import clock
-from hashroot.authority import (
-    audit_log,
-    audit_trail,
-    bundles,
-    crls,
-    custody,
-    issuance,
-    issuer_info,
-    issuer_jobs,
-    issuers,
-    job_info,
-    key_audit,
-    overview,
-    profiles,
-    records,
-    revocation,
-    rotation,
-    trust,
-)
+from hashroot.authority import bundles, issuance, overview, profiles, records, trust
 from hashroot.authority.access import Actor, Permission
 from hashroot.authority.acme import accounts, bindings, renewal
+from hashroot.authority.auditing import audit_log, audit_trail
+from hashroot.authority.background import job_info
+from hashroot.authority.certifying import issuer_info, issuer_jobs, issuers, rotation
 from hashroot.authority.context import Authority
 from hashroot.authority.fleet import progress, steps
+from hashroot.authority.keys import custody, key_audit
 from hashroot.authority.people import approvals, tokens, users
+from hashroot.authority.revoking import crls, revocation
 from hashroot.errors import ForbiddenError
 from hashroot.models.access import (
     ApprovalInfo,

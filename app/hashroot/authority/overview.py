@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from hashroot import clock
-from hashroot.authority import health, issuer_info
+from hashroot.authority import health
+from hashroot.authority.certifying import issuer_info
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.crypto.base import Family

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from hashroot.authority import signing, tripwire
+from hashroot.authority import signing
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy
+from hashroot.authority.keys import tripwire
 from hashroot.errors import BadInputError, HashrootError
 from hashroot.models.issuers import IssuerStatus
 from hashroot.models.verification import VerifyRequest

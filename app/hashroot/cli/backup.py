@@ -11,7 +11,7 @@ from hashroot.cli.output import Json
 from hashroot.errors import BadInputError, RefusedError
 
 if TYPE_CHECKING:
-    from hashroot.authority.backup import Contents
+    from hashroot.authority.keys.backup import Contents
 
 
 def backup(
@@ -21,7 +21,7 @@ def backup(
     json: Json = False,
 ) -> None:
     """Write the whole CA, running or not, to one encrypted file."""
-    from hashroot.authority.backup import back_up
+    from hashroot.authority.keys.backup import back_up
 
     with local() as ca:
         _print(back_up(ca.authority, ca.actor, file), json=json)
@@ -39,7 +39,8 @@ def restore(
     json: Json = False,
 ) -> None:
     """Restore a backup into an empty HASHROOT_DIR. Stateful keys come back frozen."""
-    from hashroot.authority import backup, crl_merge, custody
+    from hashroot.authority.keys import backup, custody
+    from hashroot.authority.revoking import crl_merge
     from hashroot.pkix.crl import read_crls
 
     settings = local_settings()

@@ -39,7 +39,7 @@ def local_settings() -> "Settings":
 @contextmanager
 def local(*, unsealed: bool = True) -> Iterator["Operations"]:
     """Without `unsealed`, the command asks for no passphrase."""
-    from hashroot.authority import audit_trail
+    from hashroot.authority.auditing import audit_trail
     from hashroot.authority.context import Authority
     from hashroot.authority.operations import Operations
     from hashroot.signer.launcher import OnDemandSigner

@@ -142,7 +142,7 @@ def acknowledge(issuer: Issuer, json: Json = False) -> None:
 @app.command()
 def destroy(issuer: Issuer, yes: Yes = False, json: Json = False) -> None:
     """Delete an issuer's private key. Its certificates and its ledger stay."""
-    from hashroot.authority import custody
+    from hashroot.authority.keys import custody
 
     with local(unsealed=False) as ca:
         name = ca.issuer(issuer).name
@@ -167,7 +167,7 @@ def remove_witness(directory: WitnessDirectory) -> None:
 
 
 def _set_witness(directory: Path, *, wanted: bool) -> None:
-    from hashroot.authority import custody
+    from hashroot.authority.keys import custody
 
     with local(unsealed=False) as ca:
         custody.set_extra_witness(ca.authority, ca.actor, directory.resolve(), wanted=wanted)

@@ -39,7 +39,7 @@ def request(
     paced: Paced = True,
 ) -> None:
     """Write a CSR for an offline root, or someone else's, to sign."""
-    from hashroot.authority import offline
+    from hashroot.authority.certifying import offline
     from hashroot.models.issuers import IssuerDefinition
     from hashroot.pkix.reader import Kind, to_pem
 
@@ -70,7 +70,7 @@ def sign(
     json: Json = False,
 ) -> None:
     """Certify another CA from its CSR."""
-    from hashroot.authority import offline
+    from hashroot.authority.certifying import offline
     from hashroot.models.issuers import Terms
 
     content = inputs.read_file(csr)
@@ -99,7 +99,7 @@ def import_issuer(
     json: Json = False,
 ) -> None:
     """Take in a CA certificate from elsewhere. This CA will trust its root."""
-    from hashroot.authority import importing
+    from hashroot.authority.certifying import importing
     from hashroot.models.common import Named
     from hashroot.pkix.crl import read_crls
     from hashroot.signer.passphrase import protect_memory

@@ -86,7 +86,7 @@ def import_crls(
     json: Json = False,
 ) -> None:
     """Merge CRLs: an offline parent's, which is then served, or our own after a restore."""
-    from hashroot.authority import crl_merge
+    from hashroot.authority.revoking import crl_merge
     from hashroot.pkix.crl import read_crls
 
     crls = [crl for path in paths for crl in read_crls(inputs.read_file(path))]

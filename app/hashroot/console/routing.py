@@ -13,8 +13,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
-from hashroot.authority import audit_log
 from hashroot.authority.access import Actor, Permission
+from hashroot.authority.auditing import audit_log
 from hashroot.authority.context import Authority
 from hashroot.authority.people import bearer, sessions
 from hashroot.console.visit import COOKIE, WHOLE_FORM, FormError, Visit

@@ -12,13 +12,15 @@ from functools import cached_property
 from cryptography import x509
 
 from hashroot import clock
-from hashroot.authority import ca_plan, issuer_keys, issuer_names, records, responders
+from hashroot.authority import records
 from hashroot.authority.access import TIMER
 from hashroot.authority.builtin_profiles import BUILTIN_PROFILES
+from hashroot.authority.certifying import ca_plan, issuer_keys, issuer_names
 from hashroot.authority.context import Authority, locations
 from hashroot.authority.hierarchy import Chain, Issuer, Link
 from hashroot.authority.leaf_names import grant_names
 from hashroot.authority.leaf_plan import LeafPlan
+from hashroot.authority.revoking import responders
 from hashroot.crypto import der
 from hashroot.crypto.base import Family
 from hashroot.errors import BadInputError

@@ -4,7 +4,7 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from hashroot.api.routing import Caller, router
-from hashroot.authority.audit_log import MEDIA_TYPES, Format
+from hashroot.authority.auditing.audit_log import MEDIA_TYPES, Format
 from hashroot.models.audit import AuditEntry, AuditQuery, Checkpoint, TrailCheck, TrailVerdict
 from hashroot.models.common import Page
 from hashroot.models.overview import Overview

@@ -3,7 +3,7 @@ from fastapi import Request, Response
 from hashroot.api.downloads import documented, download
 from hashroot.api.routing import TheAuthority, router
 from hashroot.api.throttling import DOWNLOADS
-from hashroot.authority import crls
+from hashroot.authority.revoking import crls
 
 routes = router("revocation", public=True, allowance=DOWNLOADS)
 

@@ -1,5 +1,5 @@
 from hashroot.api.routing import TheAuthority, router
-from hashroot.authority import job_info
+from hashroot.authority.background import job_info
 from hashroot.models.jobs import JobInfo
 
 routes = router("jobs", "/api/v1/jobs")

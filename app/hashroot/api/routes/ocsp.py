@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from hashroot.api.downloads import documented, download
 from hashroot.api.routing import TheAuthority, router
 from hashroot.api.throttling import OCSP
-from hashroot.authority import ocsp
+from hashroot.authority.revoking import ocsp
 from hashroot.web.bodies import read_body
 
 routes = router("revocation", public=True, allowance=OCSP)

@@ -1,10 +1,10 @@
 """Who may revoke a certificate over ACME (RFC 8555, 7.6)."""
 
 from hashroot import clock
-from hashroot.authority import revocation
 from hashroot.authority.access import Actor
 from hashroot.authority.acme.accounts import Client, unauthorized
 from hashroot.authority.context import Authority
+from hashroot.authority.revoking import revocation
 from hashroot.crypto.jose import WebKey
 from hashroot.errors import ConflictError, NotFoundError, RefusedError
 from hashroot.models.access import Role

@@ -1,7 +1,7 @@
 from starlette.responses import Response, StreamingResponse
 
 from hashroot.authority.access import Permission
-from hashroot.authority.audit_log import MEDIA_TYPES, Format
+from hashroot.authority.auditing.audit_log import MEDIA_TYPES, Format
 from hashroot.console.routing import Pages
 from hashroot.console.visit import FormError, Visit
 from hashroot.models.audit import AuditQuery, Checkpoint, TrailCheck, TrailVerdict

@@ -1,7 +1,7 @@
 from starlette.responses import Response
 
-from hashroot.authority import job_info
 from hashroot.authority.access import Permission
+from hashroot.authority.background import job_info
 from hashroot.authority.people import approvals
 from hashroot.console import graph
 from hashroot.console.routing import Pages

@@ -7,20 +7,18 @@ from datetime import timedelta
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority import (
+from hashroot.authority import records, signing
+from hashroot.authority.access import Actor
+from hashroot.authority.certifying import (
     ca_plan,
-    crls,
     issuer_info,
     issuer_keys,
     issuer_names,
     issuer_state,
-    records,
-    responders,
-    signing,
 )
-from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer
+from hashroot.authority.revoking import crls, responders
 from hashroot.crypto.base import fingerprints
 from hashroot.errors import ConflictError, HashrootError, RefusedError
 from hashroot.models.issuers import (

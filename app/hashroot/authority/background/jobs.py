@@ -7,17 +7,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from hashroot import clock
-from hashroot.authority import (
-    audit_trail,
-    crl_merge,
-    crls,
-    issuer_info,
-    job_queue,
-    responders,
-    warnings,
-)
 from hashroot.authority.acme import nonces
+from hashroot.authority.auditing import audit_trail
+from hashroot.authority.background import job_queue, warnings
+from hashroot.authority.certifying import issuer_info
 from hashroot.authority.context import Authority
+from hashroot.authority.revoking import crl_merge, crls, responders
 from hashroot.errors import HashrootError
 from hashroot.models.common import MAX_PAGE
 from hashroot.store import acme_accounts, acme_orders, idempotency, jobs, people, rates, statistics

@@ -5,10 +5,11 @@ from datetime import timedelta
 from pathlib import Path
 
 from hashroot import clock
-from hashroot.authority import crl_merge, issuer_info, issuer_state
 from hashroot.authority.access import Actor
+from hashroot.authority.certifying import issuer_info, issuer_state
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Issuer
+from hashroot.authority.revoking import crl_merge
 from hashroot.errors import (
     BadInputError,
     ConflictError,

@@ -14,10 +14,11 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from hashroot import clock, files
-from hashroot.authority import backup_file, bootstrap
+from hashroot.authority import bootstrap
 from hashroot.authority.access import Actor
 from hashroot.authority.context import Authority, find_ca
 from hashroot.authority.hierarchy import Hierarchy
+from hashroot.authority.keys import backup_file
 from hashroot.errors import ConflictError
 from hashroot.models.issuers import IssuerStatus
 from hashroot.settings import Settings

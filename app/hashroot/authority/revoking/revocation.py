@@ -5,8 +5,9 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority import issuer_state, records
+from hashroot.authority import records
 from hashroot.authority.access import Actor
+from hashroot.authority.certifying import issuer_state
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.crypto.base import fingerprints

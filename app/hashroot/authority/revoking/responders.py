@@ -12,8 +12,9 @@ from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from hashroot import clock
-from hashroot.authority import issuer_state, records, signing
+from hashroot.authority import records, signing
 from hashroot.authority.access import TIMER, Actor
+from hashroot.authority.certifying import issuer_state
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.crypto.algorithms import load_public_key

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority import issuer_info, issuer_names, issuers
 from hashroot.authority.access import Actor
+from hashroot.authority.certifying import issuer_info, issuer_names, issuers
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.errors import ConflictError, HashrootError, UnavailableError
 from hashroot.models.issuers import IssuerRequest

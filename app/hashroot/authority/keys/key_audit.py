@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from hashroot import clock
-from hashroot.authority import custody, tripwire
 from hashroot.authority.context import Authority
+from hashroot.authority.keys import custody, tripwire
 from hashroot.models.keys import IndexRange, KeyAudit
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.crl import Crl

@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority import crl_merge, signing
+from hashroot.authority import signing
 from hashroot.authority.access import TIMER, Actor
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy, Issuer
+from hashroot.authority.revoking import crl_merge
 from hashroot.errors import ConflictError, HashrootError, NotFoundError
 from hashroot.models.issuers import IssuerStatus
 from hashroot.models.revocation import CrlInfo

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Literal
 
 from hashroot import clock
-from hashroot.authority import audit_trail
 from hashroot.authority.access import Actor
+from hashroot.authority.auditing import audit_trail
 from hashroot.authority.context import Authority
 from hashroot.authority.rate_limits import Limit, origin
 from hashroot.errors import HashrootError, ThrottledError, UnavailableError

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from hashroot import clock
-from hashroot.authority import issuer_state, webhooks
+from hashroot.authority.background import webhooks
+from hashroot.authority.certifying import issuer_state
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.models.issuers import IssuerStatus

@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 
 from hashroot import clock
-from hashroot.authority import crls, records
+from hashroot.authority import records
+from hashroot.authority.certifying.issuer_state import capacity_warning, key_use
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Chain, Hierarchy, Issuer, Link, best_by_root
-from hashroot.authority.issuer_state import capacity_warning, key_use
+from hashroot.authority.revoking import crls
 from hashroot.models.common import Page
 from hashroot.models.issuers import CaCertificateInfo, IssuerInfo, IssuerStatus, KeyUse
 from hashroot.models.revocation import CrlInfo

@@ -5,8 +5,9 @@ from dataclasses import replace
 from cryptography import x509
 
 from hashroot import clock
-from hashroot.authority import ca_plan, issuer_keys, issuer_names, issuers, signing
+from hashroot.authority import signing
 from hashroot.authority.access import Actor
+from hashroot.authority.certifying import ca_plan, issuer_keys, issuer_names, issuers
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.errors import RefusedError
 from hashroot.models.issuers import IssuerDefinition, IssuerStatus, Terms

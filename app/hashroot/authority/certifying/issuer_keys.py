@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from hashroot import clock
-from hashroot.authority.ca_plan import canonical_subtrees
+from hashroot.authority.certifying.ca_plan import canonical_subtrees
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Issuer
 from hashroot.crypto import algorithms

@@ -8,10 +8,12 @@ from cryptography import x509
 from sqlalchemy import Connection
 
 from hashroot import clock
-from hashroot.authority import crl_merge, issuer_info, issuer_keys, issuer_names, issuers, tripwire
 from hashroot.authority.access import Actor
+from hashroot.authority.certifying import issuer_info, issuer_keys, issuer_names, issuers
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer
+from hashroot.authority.keys import tripwire
+from hashroot.authority.revoking import crl_merge
 from hashroot.errors import BadInputError, ConflictError, RefusedError
 from hashroot.models.issuers import IssuerInfo, IssuerStatus
 from hashroot.pkix.certificate import Certificate

@@ -13,8 +13,9 @@ from datetime import timedelta
 from typing import Any
 
 from hashroot import clock
-from hashroot.authority import issuer_jobs, webhooks
 from hashroot.authority.acme import challenges
+from hashroot.authority.background import webhooks
+from hashroot.authority.certifying import issuer_jobs
 from hashroot.authority.context import Authority
 from hashroot.errors import HashrootError, UnavailableError
 from hashroot.models.common import ERROR_STATUSES

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from hashroot import clock
-from hashroot.authority import ca_plan, grants, issuer_info, issuer_state, issuers, signing
+from hashroot.authority import signing
 from hashroot.authority.access import Actor
+from hashroot.authority.certifying import ca_plan, grants, issuer_info, issuer_state, issuers
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer, Link
 from hashroot.crypto import algorithms

@@ -6,10 +6,11 @@ from contextlib import suppress
 from cryptography import x509
 
 from hashroot import clock
-from hashroot.authority import revocation, tripwire
 from hashroot.authority.access import TIMER, Actor
 from hashroot.authority.context import Authority, changing_hierarchy
 from hashroot.authority.hierarchy import Hierarchy, Issuer
+from hashroot.authority.keys import tripwire
+from hashroot.authority.revoking import revocation
 from hashroot.errors import BadInputError, RefusedError
 from hashroot.pkix.certificate import format_serial
 from hashroot.pkix.crl import Crl, Reason

@@ -1,0 +1,1 @@
+"""Making issuers: their keys, their CA certificates and their successors."""

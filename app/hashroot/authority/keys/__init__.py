@@ -1,0 +1,1 @@
+"""Looking after CA keys from outside the signer: freezing, recovery, audits and backups."""

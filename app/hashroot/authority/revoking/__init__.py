@@ -1,0 +1,1 @@
+"""Revoking certificates, and telling clients by CRL and OCSP."""
