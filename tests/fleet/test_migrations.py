@@ -67,7 +67,7 @@ def test_a_closed_rollback_leaves_the_profile_as_it_was(ca):
     assert profile.step("resume", 409)["code"] == "wrong_phase"
     assert "only 50%" in profile.step("finish", 409)["detail"]
     profile.step("rollback")
-    assert profile.step("finish")["phase"] == "rolled back"
+    assert profile.step("finish")["phase"] == "rolled_back"
     assert ca.get(f"profiles/{profile.name}") == before
     actions = [each["action"] for each in ca.get("audit", target=profile.name)["items"]]
     assert actions[:3] == ["migration.finish", "migration.rollback", "migration.start"]

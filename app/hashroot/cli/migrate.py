@@ -121,7 +121,7 @@ def list_migrations(json: Json = False) -> None:
     with connect(unsealed=False) as ca:
         found = ca.migrations()
     rows = [
-        (m.profile, m.source, m.destination, m.phase, f"{m.share:g}%", m.started_at)
+        (m.profile, m.source, m.destination, m.phase.words, f"{m.share:g}%", m.started_at)
         for m in found.items
     ]
     output.page(found, ("profile", "from", "to", "phase", "share", "started"), rows, json=json)
@@ -139,7 +139,7 @@ def _print(found: "MigrationInfo", *, json: bool, warn: bool = False) -> None:
             "Profile": found.profile,
             "From": found.source,
             "To": found.destination,
-            "Phase": f"{found.phase}, with {found.share:g}% of the fleet",
+            "Phase": f"{found.phase.words}, with {found.share:g}% of the fleet",
             "Ended" if found.ended_at else "Renewals due by": found.ended_at or found.due_at,
             "At the source" if backwards else "Moved": f"{counts.moved} of {counts.total}",
             "Waiting": counts.waiting,

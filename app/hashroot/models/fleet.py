@@ -25,9 +25,13 @@ class Phase(StrEnum):
     PREVIEW = "preview"
     RUNNING = "running"
     PAUSED = "paused"
-    ROLLING_BACK = "rolling back"
+    ROLLING_BACK = "rolling_back"
     FINISHED = "finished"
-    ROLLED_BACK = "rolled back"
+    ROLLED_BACK = "rolled_back"
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
 
 
 class Obstacle(StrEnum):

@@ -39,7 +39,8 @@ def _draft(
 ) -> MigrationRow:
     if other := hierarchy.migrations.get(request.profile):
         raise ConflictError(
-            "migration_open", f"a migration of {request.profile} is {other.phase}; finish it first"
+            "migration_open",
+            f"a migration of {request.profile} is {other.phase.words}; finish it first",
         )
     routes = course.routes(hierarchy, request, clock.now())
     issuer, root = course.destination(hierarchy, request)
@@ -104,8 +105,8 @@ def _step(
         if migration.phase not in phases:
             raise ConflictError(
                 "wrong_phase",
-                f"the migration of {name} is {migration.phase}; "
-                f"{verb} is for one that is {' or '.join(phases)}",
+                f"the migration of {name} is {migration.phase.words}; "
+                f"{verb} is for one that is {' or '.join(each.words for each in phases)}",
             )
         yield _Step(connection, hierarchy, migration)
         details = request.model_dump(mode="json")
