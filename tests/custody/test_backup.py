@@ -31,8 +31,8 @@ def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
     with ca.serve() as server:
         kept = server.issue(CSR)
         checkpoint = server.post("audit/checkpoint", 200)
-        ca.run("backup", file)
         original = rows(ca)
+        ca.run("backup", file)
         lost = xmss_index(server.issue(CSR, issuer="tree")["certificate"])
         server.post(f"certificates/{kept['serial']}/revoke", 200, reason="superseded")
     ca.run("crl", "publish", "ecdsa", "--out", crl)
@@ -43,7 +43,8 @@ def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
     second.token = ca.token
     assert second.json("restore", file, "--crl", crl)["stateful"] == ["root", "tree"]
     restored = rows(second)
-    assert all(found <= restored[name] for name, found in original.items() if name != "crls")
+    for name in original.keys() - {"crls"}:
+        assert original[name] - restored[name] == set(), name
     with second.serve() as server:
         assert server.issue(CSR, 409, issuer="tree")["code"] == "key_frozen"
         assert server.verify(full_chain(kept))["errors"][0]["code"] == "revoked"
