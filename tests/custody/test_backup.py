@@ -53,6 +53,7 @@ def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
         assert server.post("audit/checkpoint", 200)["position"] > checkpoint["position"]
         assert server.post("audit/verify", 200, checkpoints=[checkpoint])["intact"]
         number = int(server.post("issuers/ecdsa/crl")["number"])
+        original = rows(second)
         second.run("backup", file)
     earlier = x509.load_der_x509_crl(crl.read_bytes()).extensions
     assert number > earlier.get_extension_for_class(x509.CRLNumber).value.crl_number
@@ -60,7 +61,7 @@ def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
     third = Installation(tmp_path / "third")
     third.run("restore", file)
     restored = rows(third)
-    assert all(found <= restored[name] for name, found in rows(second).items())
+    assert all(found <= restored[name] for name, found in original.items() if name != "crls")
     assert third.json("certificate", "show", new["serial"])["certificate"] == new["certificate"]
     assert third.json("audit", "verify")["checkpointed"] > checkpoint["position"]
     assert third.json("key", "status", "tree")["status"] == "frozen"

@@ -1,7 +1,7 @@
 """Each function takes one safeguard out of this process and of those that it forks."""
 
 import threading
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 from sqlalchemy import update
 
@@ -9,7 +9,7 @@ from hashroot import clock
 from hashroot.authority import records
 from hashroot.authority.issuance import storing
 from hashroot.authority.keys import backup
-from hashroot.signer import recovery, restoring, server, witness
+from hashroot.signer import client, recovery, restoring, server, wire, witness
 from hashroot.signer.budget import Budget
 from hashroot.signer.counter import Counter, Evidence
 from hashroot.store import database, leaves, ledger, tables
@@ -35,11 +35,14 @@ def _postponing():
     call = threading.local()
     one_at_a_time = threading.Lock()
 
+    replace(client, "_REUSE_SECONDS", 0)  # so that each connection has one call
+
     @around(server._Call, "handle")
-    def _(original, handler):
+    def _(_original, handler):
         with one_at_a_time:
             call.postponed = []
-            original(handler)
+            with suppress(OSError, ValueError):
+                wire.send(handler.request, handler._answer(wire.receive(handler.request)))
             for work in call.postponed:
                 work()
 

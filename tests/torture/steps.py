@@ -10,7 +10,7 @@ from hashroot import files
 from hashroot.api import worker
 from hashroot.authority import signing
 from hashroot.authority.issuance import completing, storing
-from hashroot.signer import recovery, service, wire, witness
+from hashroot.signer import recovery, server, service, wire, witness
 from hashroot.signer.counter import Counter
 from hashroot.store import ledger, revocations
 from tests.torture.wrapping import around
@@ -83,6 +83,11 @@ def watch_signer(trap):
         """Refusals and stateless keys run much of the same code, and do not count."""
         if getattr(_call, "has_index", False):
             trap.passing(step)
+
+    @around(server._Call, "_answer")
+    def _(original, *arguments):
+        vars(_call).clear()  # a thread serves one call after another
+        return original(*arguments)
 
     @around(Counter, "_allot")
     def _(original, *arguments):
