@@ -67,7 +67,7 @@ def measure(small: Site, large: Site, sizes: tuple[int, int], rounds: int) -> No
 _LINEAR = {
     "Search `*part*`, rare": "/api/v1/certificates?name=*printer*",
     "Search an old issuer's valid ones, none": "/api/v1/certificates?issuer=former&status=valid",
-    "A migration's progress": "/console/migrations/server",
+    "A migration's exact count": "/console/migrations/server?exact=yes",
 }
 
 
