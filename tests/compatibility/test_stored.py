@@ -65,7 +65,7 @@ class Sample:
             assert server.verify(full_chain(server.get(f"certificates/{serial}")))["errors"] == []
         revoked = self.facts["revoked"]
         assert server.get(f"certificates/{revoked['serial']}")["status"] == "revoked"
-        server.post(f"issuers/{revoked['issuer']}/crl")
+        server.publish_crl(revoked["issuer"])
         crl = x509.load_der_x509_crl(server.plain.get(f"/crl/{revoked['issuer']}.crl").content)
         assert [entry.serial_number for entry in crl] == [int(revoked["serial"], 16)]
         assert Visitor(server).post("/console/login", **self.facts["user"]).status_code == 303

@@ -52,7 +52,7 @@ def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
         new = server.issue(CSR)
         assert server.post("audit/checkpoint", 200)["position"] > checkpoint["position"]
         assert server.post("audit/verify", 200, checkpoints=[checkpoint])["intact"]
-        number = int(server.post("issuers/ecdsa/crl")["number"])
+        number = int(server.publish_crl("ecdsa")["number"])
         original = rows(second)
         second.run("backup", file)
     earlier = x509.load_der_x509_crl(crl.read_bytes()).extensions

@@ -48,7 +48,7 @@ def test_a_database_that_went_back(ca, tmp_path):
 
         after = xmss_index(server.issue(CSR, issuer="tree")["certificate"])
         assert after > max(xmss_index(each["certificate"]) for each in spent)
-        server.post("issuers/ecdsa/crl")
+        server.publish_crl("ecdsa")
         assert listed(server, "ecdsa") == {forgotten}
 
 
@@ -107,7 +107,7 @@ def test_the_audit_explains_gaps_and_finds_a_tampered_ledger(ca_on_each_database
                 connection.exec_driver_sql(statement)
 
         serials = [server.issue(CSR, issuer="tree")["serial"] for _ in range(4)]
-        server.post("issuers/tree/crl")
+        server.publish_crl("tree")
         execute("DELETE FROM certificate_names")
         execute(f"DELETE FROM certificates WHERE serial IN ('{serials[0]}', '{serials[1]}')")
         execute(f"UPDATE ledger SET signed = FALSE WHERE reference = '{serials[1]}'")

@@ -195,6 +195,15 @@ class Server:
     def create_issuer(self, name, algorithm, parent=None, **options):
         return self.post("issuers", name=name, algorithm=algorithm, parent=parent, **options)
 
+    def publish_crl(self, issuer):
+        """Waits its turn, should the timer be making one."""
+
+        def attempt():
+            response = self.api.post(f"/api/v1/issuers/{issuer}/crl")
+            return response.json().get("code") != "crl_in_progress" and _expect(response, 201)
+
+        return wait_for(attempt)
+
     def verify(self, chain, **options):
         body = {"chain": chain, **options}
         return _expect(self.anonymous.post("/api/v1/verify", json=body), 200)
