@@ -200,19 +200,17 @@ class Hierarchy:
 
     def current(self, name: str) -> Issuer:
         """Whoever issues in its place after any rotations."""
-        issuer = self.issuer(name)
-        while issuer.successor_id:
-            issuer = self.by_id[issuer.successor_id]
-        return issuer
+        return self._line(name)[-1]
 
     def lineage(self, name: str) -> set[int]:
         """The ids of an issuer and its successors."""
-        return {each.id for each in self._line(self.issuer(name))}
+        return {each.id for each in self._line(name)}
 
-    def _line(self, issuer: Issuer) -> Iterator[Issuer]:
-        yield issuer
-        if issuer.successor_id:
-            yield from self._line(self.by_id[issuer.successor_id])
+    def _line(self, name: str) -> list[Issuer]:
+        line = [self.issuer(name)]
+        while successor_id := line[-1].successor_id:
+            line.append(self.by_id[successor_id])
+        return line
 
     def profile(self, name: str) -> Profile:
         if profile := self.profiles.get(name.strip().lower()):
