@@ -8,7 +8,10 @@
  * SEED, one step before step 0. The randomizer is the secret of a chain that no key has. */
 enum { VALUE_OFFSET = 7, SEED_STEP = -1, RANDOMIZER_CHAIN = 0xfffd };
 
-enum { CHECKSUM_SIZE = 2 };
+enum { CHECKSUM_SIZE = 2, MOST_CHAINS = 265, LONGEST_STRETCH = 256 };
+
+/* One lane gains nothing from a choice of chains, and a device has no stack for it. */
+enum { CHAINS_AT_ONCE = HR_LANES > 1 ? MOST_CHAINS : 1 };
 
 typedef struct {
     uint32_t chain;
@@ -16,15 +19,33 @@ typedef struct {
     const uint8_t *start;
 } stretch;
 
-/* Orders by length, longest first, so that the busy lanes stay together. Lengths are public. */
-static void sort_by_length(const stretch *stretches, size_t count, const stretch **sorted) {
+static int length_of(const stretch *part) {
+    return part->to - part->from;
+}
+
+static int chain_end(const hr_lms_params *params) {
+    return (1 << params->digit_bits) - 1;
+}
+
+/* Orders by length, longest first, so that lanes that start together end nearly together. Lengths
+ * are public. */
+static void sort_by_length(const hr_lms_params *params, const stretch *stretches, size_t count,
+                           const stretch **sorted) {
+    if (CHAINS_AT_ONCE == 1 || count == 1) {
+        sorted[0] = stretches;
+        return;
+    }
+    uint16_t next[LONGEST_STRETCH + 1] = {0}, longer = 0;
     for (size_t i = 0; i < count; i++) {
-        const stretch *next = &stretches[i];
-        size_t at = i;
-        for (; at > 0 && sorted[at - 1]->to - sorted[at - 1]->from < next->to - next->from; at--) {
-            sorted[at] = sorted[at - 1];
-        }
-        sorted[at] = next;
+        next[length_of(&stretches[i])]++;
+    }
+    for (int length = chain_end(params) - SEED_STEP; length >= 0; length--) {
+        uint16_t alike = next[length];
+        next[length] = longer;
+        longer = (uint16_t)(longer + alike);
+    }
+    for (size_t i = 0; i < count; i++) {
+        sorted[next[length_of(&stretches[i])]++] = &stretches[i];
     }
 }
 
@@ -52,14 +73,12 @@ static void take_steps(hr_lms_tree tree, walkers *at, size_t count, int steps) {
     hr_row_add(&at->step, (uint32_t)steps);
 }
 
-/* Walks at most HR_LANES stretches, and writes the values at their ends in the same order. */
-static void walk(hr_lms_tree tree, uint32_t leaf, const stretch *stretches, size_t count,
-                 uint8_t *ends) {
+/* Walks at most HR_LANES stretches, given longest first. `ends` is in the order of `stretches`. */
+static void walk_abreast(hr_lms_tree tree, uint32_t leaf, const stretch *stretches,
+                         const stretch **in_lane, size_t count, uint8_t *ends) {
     size_t n = tree.params->n;
-    const stretch *in_lane[HR_LANES];
     walkers at = {0};
 
-    sort_by_length(stretches, count, in_lane);
     hr_row_fill(&at.leaf, leaf);
     for (size_t i = 0; i < count; i++) {
         at.chain.lane[i] = in_lane[i]->chain;
@@ -68,17 +87,28 @@ static void walk(hr_lms_tree tree, uint32_t leaf, const stretch *stretches, size
     }
     for (int taken = 0; count > 0; count--) {
         const stretch *shortest = in_lane[count - 1];
-        int length = shortest->to - shortest->from;
-        if (length > taken) {
-            take_steps(tree, &at, count, length - taken);
-            taken = length;
+        if (length_of(shortest) > taken) {
+            take_steps(tree, &at, count, length_of(shortest) - taken);
+            taken = length_of(shortest);
         }
         hr_rows_get(at.values, count - 1, ends + (size_t)(shortest - stretches) * n, n);
     }
 }
 
-static int chain_end(const hr_lms_params *params) {
-    return (1 << params->digit_bits) - 1;
+/* Walks at most CHAINS_AT_ONCE stretches, and writes the values at their ends in the same order. */
+static void walk(hr_lms_tree tree, uint32_t leaf, const stretch *stretches, size_t count,
+                 uint8_t *ends) {
+    size_t n = tree.params->n;
+    const stretch *sorted[CHAINS_AT_ONCE];
+
+    sort_by_length(tree.params, stretches, count, sorted);
+    for (; HR_LANES > 1 && count > 0 && length_of(sorted[count - 1]) == 0; count--) {
+        const stretch *idle = sorted[count - 1];
+        memcpy(ends + (size_t)(idle - stretches) * n, idle->start, n);
+    }
+    for (size_t done = 0; done < count; done += HR_LANES) {
+        walk_abreast(tree, leaf, stretches, sorted + done, hr_min(count - done, HR_LANES), ends);
+    }
 }
 
 static int digit(const hr_lms_params *params, const uint8_t *digits, uint32_t chain) {
@@ -146,9 +176,9 @@ void hr_lmots_sign(hr_lms_tree tree, uint32_t leaf, const uint8_t *seed, const u
     walk(tree, leaf, &(stretch){RANDOMIZER_CHAIN, SEED_STEP, 0, seed}, 1, signature);
     digits_of(tree, leaf, signature, message, message_size, digits);
     for (uint32_t chain = 0; chain < params->chains;) {
-        size_t count = hr_min(params->chains - chain, HR_LANES);
+        size_t count = hr_min(params->chains - chain, CHAINS_AT_ONCE);
         uint8_t *values = signature + (1 + chain) * params->n;
-        stretch batch[HR_LANES];
+        stretch batch[CHAINS_AT_ONCE];
         for (size_t i = 0; i < count; i++, chain++) {
             batch[i] = (stretch){chain, SEED_STEP, digit(params, digits, chain), seed};
         }
@@ -165,9 +195,9 @@ void hr_lmots_recover(hr_lms_tree tree, uint32_t leaf, const uint8_t *signature,
     digits_of(tree, leaf, signature, message, message_size, digits);
     start_public_key(&hash, tree, leaf);
     for (uint32_t chain = 0; chain < params->chains;) {
-        size_t count = hr_min(params->chains - chain, HR_LANES);
-        stretch batch[HR_LANES];
-        uint8_t ends[HR_LANES * HR_LMS_MAX_N];
+        size_t count = hr_min(params->chains - chain, CHAINS_AT_ONCE);
+        stretch batch[CHAINS_AT_ONCE];
+        uint8_t ends[CHAINS_AT_ONCE * HR_LMS_MAX_N];
         for (size_t i = 0; i < count; i++, chain++) {
             batch[i] = (stretch){chain, digit(params, digits, chain), chain_end(params),
                                  signature + (1 + chain) * params->n};
