@@ -33,6 +33,7 @@ add_library(hashroot_verify STATIC
   src/hash/kernel.c
   src/hash/kernels/arm_sha2.c
   src/hash/kernels/avx2.c
+  src/hash/kernels/avx2_sliced.c
   src/hash/kernels/avx512.c
   src/hash/kernels/avx512_half.c
   src/hash/kernels/cpu.c
@@ -59,7 +60,8 @@ add_library(hashroot_verify STATIC
 )
 # Tracking variables through the unrolled rounds takes the compiler longer than all the rest.
 set_source_files_properties(
-  src/hash/kernels/avx2.c src/hash/kernels/avx512.c src/hash/kernels/avx512_half.c
+  src/hash/kernels/avx2.c src/hash/kernels/avx2_sliced.c
+  src/hash/kernels/avx512.c src/hash/kernels/avx512_half.c
   PROPERTIES COMPILE_OPTIONS -g1)
 target_include_directories(hashroot_verify PUBLIC include)
 

@@ -9,7 +9,7 @@
 
 #ifdef HR_HAVE_AVX
 /* A vector takes as long with one lane as with all, so narrower code serves a few lanes sooner. */
-enum { FEW_FOR_SHA_NI = 10, FEW_FOR_KECCAK = 4 };
+enum { FEW_FOR_SHA_NI = 10, FEW_FOR_KECCAK = 4, FEW_FOR_SLICING = 8 };
 
 static void sha256_by_count(const hr_lanes *lanes, size_t count, hr_row *digests, size_t size) {
     (count > FEW_FOR_SHA_NI ? hr_avx512_sha256 : hr_sha_ni_lanes)(lanes, count, digests, size);
@@ -24,6 +24,11 @@ static bool walk_by_count(const hr_lanes *lanes, size_t count, size_t start, uin
 static void keccak_by_count(const hr_lanes *lanes, size_t count, hr_row *digests, size_t size) {
     (count > FEW_FOR_KECCAK ? hr_avx512_keccak : hr_avx512_half_keccak)(lanes, count, digests,
                                                                         size);
+}
+
+static void avx2_keccak_by_count(const hr_lanes *lanes, size_t count, hr_row *digests,
+                                 size_t size) {
+    (count > FEW_FOR_SLICING ? hr_avx2_sliced_keccak : hr_avx2_keccak)(lanes, count, digests, size);
 }
 #endif
 
@@ -49,14 +54,14 @@ static const hr_kernel KERNELS[] = {
      .sha256_blocks = hr_sha_ni_blocks,
      .sha256_lanes = hr_sha_ni_lanes,
      .sha512_lanes = hr_avx2_sha512,
-     .keccak_lanes = hr_avx2_keccak,
+     .keccak_lanes = avx2_keccak_by_count,
      .sha256_walk = hr_sha_ni_walk},
     {.name = "avx2",
      .needs = HR_CPU_AVX2,
      .sha256_blocks = hr_sha256_blocks,
      .sha256_lanes = hr_avx2_sha256,
      .sha512_lanes = hr_avx2_sha512,
-     .keccak_lanes = hr_avx2_keccak},
+     .keccak_lanes = avx2_keccak_by_count},
     {.name = "sha-ni",
      .needs = HR_CPU_SHA,
      .sha256_blocks = hr_sha_ni_blocks,

@@ -14,7 +14,7 @@ hr_sha256_function hr_sha_ni_blocks;
 #if HR_LANES == 16
 #define HR_HAVE_AVX
 hr_lanes_function hr_sha_ni_lanes;
-hr_lanes_function hr_avx2_sha256, hr_avx2_sha512, hr_avx2_keccak;
+hr_lanes_function hr_avx2_sha256, hr_avx2_sha512, hr_avx2_keccak, hr_avx2_sliced_keccak;
 hr_lanes_function hr_avx512_sha256, hr_avx512_sha512, hr_avx512_keccak;
 hr_lanes_function hr_avx512_half_keccak;
 hr_walk_function hr_avx512_walk, hr_sha_ni_walk;
