@@ -86,6 +86,7 @@ def local(*, unsealed: bool = True) -> Iterator["LocalOperations"]:
     """Without `unsealed`, the command asks for the passphrase only if a lock needs it."""
     from hashroot.authority.audit import audit_trail
     from hashroot.authority.context import Authority
+    from hashroot.cli import tall_keys
     from hashroot.operations import Gate
     from hashroot.operations.local import LocalOperations
     from hashroot.signer.launcher import OnDemandSigner, token_unseals
@@ -95,7 +96,9 @@ def local(*, unsealed: bool = True) -> Iterator["LocalOperations"]:
     passphrase = cache(lambda: find_passphrase(settings))
     # With a token to unseal the signer, nobody is prompted for that.
     to_unseal = partial(configured, settings) if token_unseals(settings) else passphrase
-    signer = OnDemandSigner(settings, lambda: to_unseal() if unsealed else None, passphrase)
+    signer = OnDemandSigner(
+        settings, lambda: to_unseal() if unsealed else None, passphrase, tall_keys.watch
+    )
     with closing(signer):
         authority = Authority.open(settings, signer)
         with closing(authority.database):

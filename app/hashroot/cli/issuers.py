@@ -101,6 +101,7 @@ def create(
     json: Json = False,
 ) -> None:
     """Make a root or an intermediate."""
+    from hashroot.cli import tall_keys
     from hashroot.models.issuers import IssuerRequest
 
     request = inputs.build(
@@ -123,7 +124,7 @@ def create(
     )
     with connect(unsealed=not dry_run) as ca:
         if not dry_run:
-            print_issuer(ca.create_issuer(request), json=json)
+            print_issuer(tall_keys.create_issuer(ca, request), json=json)
         elif json:
             output.as_json(ca.preview_issuer(request))
         else:

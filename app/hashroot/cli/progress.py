@@ -1,13 +1,16 @@
-"""Progress bars: for reading a large file, and for working through a list."""
+"""Progress bars: for reading a large file, for working through a list, and for a tall key."""
 
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from hashroot.cli import output
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
 
 _LARGE = 256 * 1024 * 1024
 _SECONDS_BETWEEN_LINES = 5
@@ -48,20 +51,13 @@ def counting_progress(total: int, label: str) -> Iterator[Callable[[], None]]:
     if not sys.stderr.isatty():
         yield _now_and_then(total, label)
         return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
 
-    columns = (label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    bars = Progress(
-        *columns,
-        console=output.messages(),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
+    bars = _late_bars(label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     task = bars.add_task(label, total=total)
 
     def advance() -> None:
-        bars.start()  # not before, or it would draw over the prompt for the CA's passphrase
+        bars.start()
         bars.advance(task)
 
     try:
@@ -81,3 +77,49 @@ def _now_and_then(total: int, label: str) -> Callable[[], None]:
             output.note(f"{label}: {done} of {total}")
 
     return advance
+
+
+@contextmanager
+def share_progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields what to tell how much is done, and of how much."""
+    if not sys.stderr.isatty():
+        yield _in_tenths(label)
+        return
+    from rich.progress import BarColumn, TaskProgressColumn, TimeRemainingColumn
+
+    bars = _late_bars(label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    task = bars.add_task(label)
+
+    def report(done: int, total: int) -> None:
+        bars.start()
+        bars.update(task, completed=done, total=total)
+
+    try:
+        yield report
+    finally:
+        bars.stop()
+
+
+def _in_tenths(label: str) -> Callable[[int, int], None]:
+    shown = -1
+
+    def report(done: int, total: int) -> None:
+        nonlocal shown
+        if (tenths := 10 * done // total) > shown:
+            shown = tenths
+            output.note(f"{label}: {10 * tenths}%")
+
+    return report
+
+
+def _late_bars(*columns: "str | ProgressColumn") -> "Progress":
+    """Start them at the first report, or they would draw over the prompt for the passphrase."""
+    from rich.progress import Progress
+
+    return Progress(
+        *columns,
+        console=output.messages(),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )

@@ -85,6 +85,7 @@ def create(
     json: Json = False,
 ) -> None:
     """Make a guarded key with a code-signing certificate."""
+    from hashroot.cli import tall_keys
     from hashroot.errors import BadInputError
     from hashroot.models.signing import SigningKeyRequest
 
@@ -107,7 +108,7 @@ def create(
         key_label=key_label,
     )
     with connect() as ca:
-        print_key(ca.create_signing_key(request), json=json)
+        print_key(tall_keys.create_signing_key(ca, request), json=json)
 
 
 @app.command()

@@ -53,7 +53,7 @@ from hashroot.models.certificates import (
     CertificateRequest,
     CertificateSummary,
 )
-from hashroot.models.common import ERROR_STATUSES, MAX_PAGE, Page, Problem
+from hashroot.models.common import MAX_PAGE, Page, Problem
 from hashroot.models.enrollment import (
     CmpBindingInfo,
     CmpBindingRequest,
@@ -139,7 +139,6 @@ M = TypeVar("M", bound=BaseModel)
 # Making a tall XMSS key takes minutes.
 _TIMEOUT = 3600
 _Fields = RootModel[dict[str, Any]]
-_ERRORS = {status: kind for kind, status in ERROR_STATUSES.items()}
 
 
 def _segment(name: str) -> str:
@@ -727,10 +726,9 @@ class Client(CaInterface):
             problem = Problem.model_validate_json(response.read())
         except ValidationError:
             return self._unexpected(response)
-        kind = _ERRORS.get(problem.status, UnavailableError)
         if problem.code == "missing_token" and "Authorization" not in self._http.headers:
             problem.detail = f"{self._url} needs an API token; set HASHROOT_TOKEN"
-        return kind(problem.code, problem.detail, retry_at=problem.retry_at)
+        return problem.error()
 
     def _unexpected(self, response: httpx.Response) -> HashrootError:
         return UnavailableError(

@@ -32,6 +32,8 @@ class StatefulAlgorithm(Algorithm):
     scheme: str
     height: int
     """The total height of all its layers of trees."""
+    tree_height: int
+    """That of its tallest tree, which sets the time to make a key."""
 
     @property
     def capacity(self) -> int:
@@ -92,7 +94,8 @@ _XMSSMT_SHAPES = ("20/2", "20/4", "40/2", "40/4", "40/8", "60/3", "60/6", "60/12
 def _xmss_rows(scheme: str, oid: str, shapes: tuple[str, ...]) -> list[Xmss]:
     rows = []
     for type_code, (hash_, shape) in enumerate(product(_XMSS_HASHES, shapes), 1):
-        height = int(shape.partition("/")[0])
+        total, _, layers = shape.partition("/")
+        height = int(total)
         row = Xmss(
             name=f"{scheme}-{hash_.name}_{shape}_{hash_.bits}",
             oid=oid,
@@ -101,6 +104,7 @@ def _xmss_rows(scheme: str, oid: str, shapes: tuple[str, ...]) -> list[Xmss]:
             nist_level=_NIST_LEVELS[hash_.security_bits],
             verify_only=not hash_.approved,
             height=height,
+            tree_height=height // int(layers or 1),
             type_code=type_code,
             key_size=4 + hash_.bits // 4,
             index_size=4 if oid == XMSS_OID else (height + 7) // 8,
@@ -171,6 +175,7 @@ class Hss(StatefulAlgorithm):
             security_bits=8 * top.hash_size,
             nist_level=_NIST_LEVELS[8 * top.hash_size],
             height=sum(level.height for level in levels),
+            tree_height=max(level.height for level in levels),
         )
 
     def identify(self, spki: bytes, parameters: bytes | None, raw: bytes) -> Algorithm | None:

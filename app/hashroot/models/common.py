@@ -130,3 +130,8 @@ class Problem(BaseModel):
             detail=error.detail.encode(errors="replace").decode(),
             retry_at=error.retry_at,
         )
+
+    def error(self) -> HashrootError:
+        """The error that this document stands for."""
+        kinds = (kind for kind, status in ERROR_STATUSES.items() if status == self.status)
+        return next(kinds, errors.UnavailableError)(self.code, self.detail, retry_at=self.retry_at)

@@ -2,15 +2,15 @@
 
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from hashroot import scratch
 from hashroot.errors import HashrootError, RefusedError
 from hashroot.processes import Child
 from hashroot.settings import Settings
-from hashroot.signer.client import SignerClient
-from hashroot.signer.messages import TOKEN_SEAL_FILE
+from hashroot.signer.client import Progress, SignerClient
+from hashroot.signer.messages import TOKEN_SEAL_FILE, KeyInfo, KeySpec
 from hashroot.signer.passphrase import scrubbed_environment
 
 
@@ -54,18 +54,29 @@ class OnDemandSigner(SignerClient):
         settings: Settings,
         passphrase: Callable[[], bytes | None],
         consent: Callable[[], bytes | None] | None = None,
+        watch: Callable[[KeySpec], AbstractContextManager[Progress | None]] | None = None,
     ) -> None:
-        """`passphrase` unseals. `consent`, by default the same, is for what locks guard."""
+        """`passphrase` unseals. `consent`, by default the same, is for what locks guard.
+
+        `watch` follows the making of each key whose progress nothing else asks for.
+        """
         super().__init__(settings.signer_socket or settings.default_signer_socket)
         self._settings = settings
         self._passphrase = passphrase
         self._ask_consent = consent or passphrase
+        self._watch = watch
         self._is_private = False
         self._chosen = settings.signer_socket is not None
         self._private = ExitStack()
 
     def close(self) -> None:
         self._private.close()
+
+    def create_key(self, spec: KeySpec, progress: Progress | None = None) -> KeyInfo:
+        if progress or not self._watch:
+            return super().create_key(spec, progress)
+        with self._watch(spec) as watching:
+            return super().create_key(spec, watching)
 
     def _consent(self) -> bytes | None:
         passphrase = self._ask_consent()
