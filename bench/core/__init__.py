@@ -1,1 +1,1 @@
-"""The C core against Botan and OpenSSL."""
+"""The C core against the fastest other implementations."""

@@ -10,6 +10,7 @@ from hashroot import _core
 
 # With constant prefixes cached, a chain's secret takes 2 blocks, a step 4, and a node 6.
 _BLOCKS_IN_A_LEAF = 67 * (2 + 15 * 4) + 66 * 6
+XMSS_10 = "XMSS-SHA2_10_256"
 XMSS_10_BLOCKS = 1024 * _BLOCKS_IN_A_LEAF + 1023 * 6
 
 _TRIALS = 25
