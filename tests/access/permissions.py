@@ -17,6 +17,7 @@ roots                        | GET /trust, GET /trust/, GET +/trust
 trust_bundle                 | GET /trust/bundle._
 issuer_certificate           | GET /trust/_._
 crl                          | GET /crl/_.crl
+crl_shard                    | GET /crl/_/_.crl
 chain_crls                   | GET /crl/_/chain.pem
 ocsp ocsp_response           | POST /ocsp, GET /ocsp/_
 readings                     | GET /metrics
@@ -133,6 +134,7 @@ preview_issuer               | POST ~/issuers/preview
 preview_rotation             | POST ~/issuers/_/rotate/preview
 cross_certify                | POST ~/issuers/_/certificates, POST +/issuers/_/certify
 renew_issuer                 | POST ~/issuers/_/renew, POST +/issuers/_/renew
+set_crl_shards               | PUT ~/issuers/_/crl/shards, POST +/issuers/_/shards
 set_auto_renewal             | PUT ~/auto-renewal, POST +/auto-renewal
 rotate_issuer                | POST ~/issuers/_/rotate, POST +/issuers/_/rotate
 recover_key                  | POST ~/issuers/_/key/recover, POST +/issuers/_/recover

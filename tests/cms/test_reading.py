@@ -128,7 +128,7 @@ def test_digests_in_place_of_content():
     refusal(judge, DETACHED, {"sha256": bytes(31)}, code="bad_digest")
     revoked = {KEY.chain[0]: "keyCompromise"}.get
     assert errors(judge(DETACHED, right, revoked=revoked)) == ["revoked"]
-    assert judge(DETACHED, right, on_record=lambda _: True).revocation_checked
+    assert judge(DETACHED, right, on_record=lambda *_: True).revocation_checked
     leaf, root = parties()
     assert judge(by(leaf, usual()), right, root.certificate)
     assert errors(judge(by(leaf, None), right, root.certificate)) == ["content_needed"]

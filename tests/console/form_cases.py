@@ -156,7 +156,7 @@ def _revocations(ca, _):
     return Case("job.submit", "Certificates revoked: 1", query=f"q={name}")
 
 
-@case(*(f"/issuers/{{name}}/{verb}" for verb in ("certify", "renew", "rotate", "crl")))
+@case(*(f"/issuers/{{name}}/{verb}" for verb in ("certify", "renew", "rotate", "crl", "shards")))
 def _issuers(ca, verb):
     name = issuer(ca, validity="30d")
     audited, says, fields = {
@@ -164,6 +164,7 @@ def _issuers(ca, verb):
         "renew": (None, "Nothing was renewed", {}),
         "rotate": ("issuer.rotate", "has taken over", {"successor": unique("i")}),
         "crl": ("crl.request", "is published", {}),
+        "shards": ("crl.shards", "name one of 2 shards", {"count": "2"}),
     }[verb]
     return Case(audited, says, {"name": name}, fields)
 

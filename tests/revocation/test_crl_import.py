@@ -25,7 +25,7 @@ THEN = clock.now().replace(microsecond=0) - timedelta(days=1)
 class OtherCa:
     """A root made by pyca/cryptography, whose key Hashroot takes over."""
 
-    def __init__(self, ca):
+    def __init__(self, ca, *, with_key=True):
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = x509.Name.from_rfc4514_string("CN=Other")
         public = self._key.public_key()
@@ -42,9 +42,26 @@ class OtherCa:
         root_file.write_bytes(root.public_bytes(PEM))
         plain = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         key_file.write_bytes(self._key.private_bytes(PEM, *plain))
-        ca.run("issuer", "import", root_file, "--key", key_file, "--no-revocations", "--name=other")
+        self.take_over = "issuer", "import", root_file, "--name=other", "--key", key_file
+        ca.run(*((*self.take_over, "--no-revocations") if with_key else self.take_over[:4]))
 
-    def crl(self, reasons):
+    def leaf(self, url):
+        point = x509.DistributionPoint([x509.UniformResourceIdentifier(url)], None, None, None)
+        key = ec.generate_private_key(ec.SECP256R1()).public_key()
+        name = x509.Name.from_rfc4514_string("CN=Leaf")
+        builder = x509.CertificateBuilder(self._name, name, key, 7, THEN, THEN + timedelta(days=9))
+        builder = builder.add_extension(x509.CRLDistributionPoints([point]), critical=False)
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(PEM).decode()
+
+    def part(self, path, url, serials, number):
+        names = [x509.UniformResourceIdentifier(url)]
+        point = x509.IssuingDistributionPoint(names, None, False, False, None, False, False)
+        reasons = dict.fromkeys(serials, ReasonFlags.superseded)
+        extensions = (point, True), (x509.CRLNumber(number), False)
+        path.write_bytes(self.crl(reasons, *extensions).der)
+        return path
+
+    def crl(self, reasons, *extensions):
         entries = [
             x509.RevokedCertificateBuilder(serial, THEN)
             .add_extension(x509.CRLReason(reason), critical=False)
@@ -54,6 +71,8 @@ class OtherCa:
         builder = x509.CertificateRevocationListBuilder(
             self._name, THEN, THEN + timedelta(days=7), [], entries
         )
+        for extension in extensions:
+            builder = builder.add_extension(*extension)
         signed = builder.sign(self._key, hashes.SHA256())
         return Crl(signed.public_bytes(serialization.Encoding.DER))
 
@@ -108,3 +127,41 @@ def test_a_long_crl(ca):
         assert (len(events), len(banned)) == (1204, 1)
         statuses = [authority.hierarchy().issuer(name).status for name in ("lost", "kept")]
         assert statuses == ["revoked", "active"]
+
+
+def served(ca):
+    ca.run("crl", "export", "other", "--out", ca.directory / "served")
+    return Crl((ca.directory / "served").read_bytes())
+
+
+def test_another_cas_partition_does_not_replace_a_whole_crl(ca, tmp_path):
+    other = OtherCa(ca)
+    whole = served(ca).der
+    part = other.part(tmp_path / "part", "http://pki.example/1.crl", [5], 1 << 60)
+    answer = ca.json("crl", "import", part)
+    assert answer["revocations_merged"] == 1
+    assert "issuing distribution point limits it" in answer["warnings"][0]
+    assert served(ca).der == whole
+
+
+def test_a_partition_vouches_only_for_its_own_certificates(ca, tmp_path):
+    other = OtherCa(ca, with_key=False)
+    ca.run("crl", "import", other.part(tmp_path / "part", "http://pki.example/1.crl", [], 1))
+    with ca.serve("--workers", 1) as server:
+        reports = [server.verify(other.leaf(f"http://pki.example/{n}.crl")) for n in (1, 2)]
+    assert [each["revocation_checked"] for each in reports] == [True, False]
+
+
+def test_a_takeover_with_a_partition_says_so_and_publishes_a_whole_crl(ca, tmp_path):
+    other = OtherCa(ca, with_key=False)
+    ours = [
+        other.part(tmp_path / str(n), f"http://pki.example/crl/old/{n}-of-2.crl", [15 + n], 1)
+        for n in (1, 2)
+    ]
+    refusal = ca.run(*other.take_over, "--crl", ours[0], status=1).stderr
+    assert "the shard 2-of-2 is missing" in refusal
+    part = other.part(tmp_path / "part", "http://pki.example/1.crl", [5], 1 << 60)
+    assert "if it published others" in ca.run(*other.take_over, "--crl", part).stderr
+    crl = served(ca)
+    assert not crl.is_scoped
+    assert (crl.number, [each.serial for each in crl.entries()]) == ((1 << 60) + 1, [5])

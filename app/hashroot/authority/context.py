@@ -12,6 +12,7 @@ from hashroot.authority.stored_secrets import StoredSecrets
 from hashroot.errors import ConflictError, NotFoundError
 from hashroot.identity import principals
 from hashroot.identity.principals import Principal
+from hashroot.pkix.shards import Shard
 from hashroot.pkix.template import Locations
 from hashroot.settings import Settings
 from hashroot.signer.client import SignerClient
@@ -92,13 +93,23 @@ class Authority:
             yield connection, Hierarchy(connection)
 
     def locations(self, issuer: Issuer, *, leaf: bool) -> Locations:
+        """With the whole CRL."""
         return locations(self.settings.public_http_url, issuer.name, leaf=leaf)
 
+    def leaf_locations(self, issuer: Issuer, serial: int) -> Locations:
+        """With the serial's shard, if the issuer gives its leaves one."""
+        count, folder = issuer.shard_count, issuer.shard_folder
+        crl = Shard.of_serial(serial, count).url(folder) if count and folder else None
+        return locations(self.settings.public_http_url, issuer.name, leaf=True, crl=crl)
 
-@lru_cache(maxsize=256)
-def locations(base: str, issuer: str, *, leaf: bool) -> Locations:
+    def shard_folder(self, issuer: Issuer) -> str:
+        return f"{self.settings.public_http_url}/crl/{issuer.name}"
+
+
+@lru_cache(maxsize=1024)
+def locations(base: str, issuer: str, *, leaf: bool, crl: str | None = None) -> Locations:
     ocsp = f"{base}/ocsp" if leaf else None
-    return Locations(f"{base}/trust/{issuer}.p7c", f"{base}/crl/{issuer}.crl", ocsp)
+    return Locations(f"{base}/trust/{issuer}.p7c", crl or f"{base}/crl/{issuer}.crl", ocsp)
 
 
 def find_ca(database: Database) -> ca.Identity | None:

@@ -229,6 +229,18 @@ def custody_fields(owner: "IssuerInfo | SigningKeyInfo") -> dict[str, object]:
     return values
 
 
+def shard_fields(issuer: "IssuerInfo") -> dict[str, object]:
+    if (shards := issuer.crl_shards) is None:
+        return {}
+    until = f"good until {clock.format_time(shards.next_update)}" if shards.next_update else "none"
+    lag = "" if shards.up_to_date else "; some are waiting to be signed"
+    return {
+        "New leaves name": f"one of {shards.count} shards" if shards.count else "the whole CRL",
+        "CRL shards": f"{' and '.join(map(str, shards.published))}, {until}{lag}",
+        "Largest shard": f"{shards.largest_bytes:,} bytes",
+    }
+
+
 def print_issuer(issuer: "IssuerInfo", *, json: bool) -> None:
     output.warn(*issuer.warnings)
     if json:
@@ -252,7 +264,7 @@ def print_issuer(issuer: "IssuerInfo", *, json: bool) -> None:
     if crl := issuer.crl:
         lag = "" if crl.up_to_date else "; a revocation is waiting for the next"
         values["CRL"] = f"good until {clock.format_time(crl.next_update)}{lag}"
-    output.fields(values)
+    output.fields(values | shard_fields(issuer))
     if issuer.certificates:
         output.raw("\n")
         output.table(

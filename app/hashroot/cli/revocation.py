@@ -5,7 +5,7 @@ import typer
 
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect, local
-from hashroot.cli.issuers import Issuer
+from hashroot.cli.issuers import Issuer, shard_fields
 from hashroot.cli.output import Json
 from hashroot.errors import BadInputError, ForbiddenError
 
@@ -68,6 +68,30 @@ def publish(
 
 
 @app.command()
+def shards(
+    issuer: Issuer,
+    count: Annotated[int | None, typer.Option(help="A power of two, from 2 to 256.")] = None,
+    off: Annotated[bool, typer.Option("--off", help="New leaves name the whole CRL.")] = False,
+    json: Json = False,
+) -> None:
+    """Show or set among how many CRL shards an issuer spreads its new leaves."""
+    from hashroot.models.revocation import ShardsRequest
+
+    if off and count is not None:
+        raise BadInputError("usage", "give --count or --off, not both")
+    request = (
+        ShardsRequest(count=None) if count is None else inputs.build(ShardsRequest, count=count)
+    )
+    with connect(unsealed=bool(count)) as ca:
+        found = ca.set_crl_shards(issuer, request) if count or off else ca.issuer(issuer)
+    output.warn(*found.warnings)
+    if json:
+        output.as_json(found)
+    else:
+        output.fields(shard_fields(found) or {"CRL shards": "none"})
+
+
+@app.command()
 def export(
     issuer: Issuer,
     out: Annotated[Path | None, typer.Option(help="By default, standard output.")] = None,
@@ -76,6 +100,7 @@ def export(
         bool, typer.Option("--chain", help="With those of every CA above it, in PEM, for nginx.")
     ] = False,
     root: Annotated[str | None, typer.Option(help="With --chain: only up to this root.")] = None,
+    shard: Annotated[str | None, typer.Option(help="Only this shard, like 3-of-64.")] = None,
 ) -> None:
     """Write out the stored CRL, or those of the whole chain. Nothing is signed."""
     from hashroot.pkix.crl import read_crls
@@ -83,11 +108,13 @@ def export(
 
     if root and not chain:
         raise BadInputError("usage", "--root goes with --chain")
+    if shard is not None and chain:
+        raise BadInputError("usage", "--chain writes whole CRLs, so it does not go with --shard")
     with connect(unsealed=False) as ca:
         if chain:
             content = ca.chain_crls(issuer, root)
         else:
-            crl = ca.crl(issuer)
+            crl = ca.crl(issuer) if shard is None else ca.crl_shard(issuer, shard)
             content = to_pem(crl, Kind.CRL).encode() if pem else crl
         try:
             if chain:
@@ -99,9 +126,10 @@ def export(
             signers = []
             output.note("Your role cannot see whether a revocation still waits for the next CRL.")
     for each in signers:
-        if each.crl and not each.crl.up_to_date:
+        lists, what = (each.crl_shards, "the shards") if shard else (each.crl, "the CRL")
+        if lists and not lists.up_to_date:
             output.warn(
-                f"a revocation is not on the CRL of {each.name} yet; "
+                f"a revocation is not on {what} of {each.name} yet; "
                 f"run `hashroot crl publish {each.name}`"
             )
     output.public_file(content, out)

@@ -113,6 +113,7 @@ from hashroot.models.revocation import (
     RevocationRequest,
     RevokedSerial,
     SerialRevocationRequest,
+    ShardsRequest,
 )
 from hashroot.models.signing import (
     Certification,
@@ -321,6 +322,12 @@ class Client(CaInterface):
 
     def crl(self, name: str) -> bytes:
         return self._send("GET", f"/crl/{_segment(name)}.crl").content
+
+    def crl_shard(self, name: str, shard: str) -> bytes:
+        return self._send("GET", f"/crl/{_segment(name)}/{_segment(shard)}.crl").content
+
+    def set_crl_shards(self, name: str, request: ShardsRequest) -> IssuerInfo:
+        return self._call(IssuerInfo, "PUT", _path("issuers", name, "crl", "shards"), request)
 
     def chain_crls(self, name: str, root: str | None = None) -> bytes:
         return self._send("GET", f"/crl/{_segment(name)}/chain.pem", query={"root": root}).content

@@ -101,6 +101,7 @@ from hashroot.models.revocation import (
     RevocationRequest,
     RevokedSerial,
     SerialRevocationRequest,
+    ShardsRequest,
 )
 from hashroot.models.signing import (
     Certification,
@@ -234,6 +235,12 @@ class CaInterface(Protocol):
 
     def crl(self, name: str) -> bytes:
         """An issuer's current CRL, in DER."""
+
+    def crl_shard(self, name: str, shard: str) -> bytes:
+        """One shard of it, named like `3-of-64`."""
+
+    def set_crl_shards(self, name: str, request: ShardsRequest) -> IssuerInfo:
+        """Publish so many shards, and have each new leaf name one."""
 
     def chain_crls(self, name: str, root: str | None = None) -> bytes:
         """The CRLs of an issuer and of every CA above it, in PEM."""

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from hashroot.models.common import Duration, KeyPlace, KeyStore, Line, Name, Request, Time
 from hashroot.models.profile_fields import Oid
-from hashroot.models.revocation import CrlInfo
+from hashroot.models.revocation import CrlInfo, CrlShards
 
 MAX_POLICIES = 20
 
@@ -159,6 +159,7 @@ class IssuerInfo(BaseModel):
     certificates: list[CaCertificateInfo]
     state: KeyUse | None = Field(description="For a stateful key.")
     crl: CrlInfo | None
+    crl_shards: CrlShards | None = None
     successor: str | None
     crl_until: Time | None = Field(description="When a retired key's last certificate expires.")
     key_store: str | None = Field(default=None, description="Null if its key is not in this CA.")

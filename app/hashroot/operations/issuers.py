@@ -14,7 +14,7 @@ from hashroot.authority.issuers import (
 )
 from hashroot.authority.jobs import job_info
 from hashroot.authority.profiles import editing
-from hashroot.authority.revocation import crls
+from hashroot.authority.revocation import crls, sharding
 from hashroot.identity.roles import Permission
 from hashroot.models.common import MAX_PAGE, Page
 from hashroot.models.issuers import (
@@ -36,6 +36,7 @@ from hashroot.models.profiles import Profile, ProfileTrial
 from hashroot.models.revocation import (
     CrlInfo,
     PublishRequest,
+    ShardsRequest,
 )
 from hashroot.operations.declaring import OperationGroup, requires
 
@@ -127,7 +128,12 @@ class IssuerOperations(OperationGroup):
         if self._is_root(name):
             self.authorize_root_crl(name, request)
         validity = clock.parse_duration(request.validity) if request.validity else None
-        return crls.publish(self.authority, self.principal, name, validity)
+        return sharding.publish(self.authority, self.principal, name, validity)
+
+    @requires(Permission.ADMINISTER)
+    def set_crl_shards(self, name: str, request: ShardsRequest) -> IssuerInfo:
+        sharding.set_count(self.authority, self.principal, name, request.count)
+        return self._with_concerns(issuer_info.describe(self.authority, name))
 
     @requires(Permission.ADMINISTER)
     def authorize_root_crl(self, name: str, request: PublishRequest) -> None:

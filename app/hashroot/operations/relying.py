@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from hashroot.authority.revocation import chain_crls, crls, ocsp
+from hashroot.authority.revocation import chain_crls, crls, ocsp, sharding
 from hashroot.authority.trust import anchors, bundles
 from hashroot.authority.verification import verifier
 from hashroot.errors import HashrootError, NotFoundError
@@ -51,6 +51,10 @@ class RelyingPartyOperations(OperationGroup):
     @requires(Permission.PUBLIC, DOWNLOADS)
     def crl(self, name: str) -> bytes:
         return self._download(crls.stored(self.authority, name))
+
+    @requires(Permission.PUBLIC, DOWNLOADS)
+    def crl_shard(self, name: str, shard: str) -> bytes:
+        return self._download(sharding.stored(self.authority, name, shard))
 
     @requires(Permission.PUBLIC, DOWNLOADS)
     def chain_crls(self, name: str, root: str | None = None) -> bytes:

@@ -72,6 +72,11 @@ class Crl:
         number = self.extension(x509.CRLNumber)
         return number.crl_number if number else None
 
+    @property
+    def is_scoped(self) -> bool:
+        """Whether it may speak for only some of its issuer's certificates, or some reasons."""
+        return self.extension(x509.IssuingDistributionPoint) is not None
+
     def entries(self) -> Iterator[Revoked]:
         """Raises BadInputError at a malformed entry."""
         with parsing(Kind.CRL):
@@ -102,14 +107,16 @@ def crl_body(
     this_update: datetime,
     next_update: datetime,
     revoked: Iterable[Revoked] | bytes,
+    scope: RawExtension | None = None,
 ) -> bytes:
-    """`revoked` may be entries that are encoded and joined already."""
+    """`revoked` may be entries that are encoded and joined already. With no `scope` it is whole."""
     entries = (
         revoked
         if isinstance(revoked, bytes)
         else b"".join(encode_entry(each.serial, each.at, each.reason) for each in revoked)
     )
     extensions = [signatory.authority_key_identifier, RawExtension.of(x509.CRLNumber(number))]
+    extensions += [scope] if scope else []
     extensions += announce(None, signatory.alt_public_key)
     return der.sequence(
         _VERSION_2,

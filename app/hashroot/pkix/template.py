@@ -16,7 +16,7 @@ from hashroot.pkix.extensions import RawExtension
 
 EMPTY_NAME = der.sequence()
 # Most of a certificate's extensions are the same as the last one's.
-_encoded = lru_cache(maxsize=64)(RawExtension.encode)
+_encoded = lru_cache(maxsize=1024)(RawExtension.encode)
 _VERSION_3 = der.explicit(0, der.integer(2))
 KEY_USAGES = (
     "digital_signature",

@@ -122,7 +122,8 @@ class Drafter:
         naming = grant_names(applicant, self._profile)
         period = self._now, self._now + self.leaf_validity
         plan = LeafPlan(applicant, self._profile, parent.issuer, parent.chain, naming, *period, [])
-        return len(_certificate(plan.template(self._locations(parent, leaf=True)), parent.level))
+        template = plan.template(random_serial(), self._locations(parent, leaf=True))
+        return len(_certificate(template, parent.level))
 
     def staple_size(self, parent: DraftCa) -> int:
         key, attached = parent.level.specimens[0], None

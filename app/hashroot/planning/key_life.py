@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from hashroot import clock
-from hashroot.authority.revocation.crls import usual_life
+from hashroot.authority.revocation.crl_making import usual_life
 from hashroot.crypto.stateful import StatefulAlgorithm
 from hashroot.models.planning import KeyLife, Scenario
 from hashroot.planning.drafts import DraftCa

@@ -2,7 +2,7 @@
 
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -146,6 +146,15 @@ class SignerClient:
             "last_crl", {"key_id": key_id, "newer_than": str(newer_than)}
         )
         return crl
+
+    def last_shard(self, key_id: str, name: str) -> bytes | None:
+        crl: bytes | None = self._call("last_shard", {"key_id": key_id, "name": name})
+        return crl
+
+    def newer_shards(self, key_id: str, numbers: Mapping[str, int]) -> list[str]:
+        texts = {name: str(number) for name, number in numbers.items()}
+        names: list[str] = self._call("newer_shards", {"key_id": key_id, "numbers": texts})
+        return names
 
     def export_keys(self, key_ids: Sequence[str], optional_ids: Sequence[str]) -> KeyExport:
         arguments = {"key_ids": key_ids, "optional_ids": optional_ids}

@@ -59,6 +59,7 @@ class Signer:
         *("examine_keys", "key_faults", "witnesses", "set_extra_witness", "recover", "last_crl"),
         *("share_keys", "sign_code", "adopt_key", "key_stores", "check_key_store", "check_destroy"),
         *("lock_key", "open_key", "unlock_key", "secret_keys", "upkeep"),
+        *("last_shard", "newer_shards"),
     )
 
     def __init__(self, settings: Settings, database: Database, *, serving: bool = False) -> None:
@@ -147,8 +148,8 @@ class Signer:
         if purpose is not Purpose.CRL:
             self._locks.require_open(key.info)
         answers = self._spend(key, [purposes.approve(key, purpose, body) for body in bodies])
-        whole_crl = purpose is Purpose.CRL and not key.info.alternative
-        if whole_crl and answers and isinstance(answers[-1], bytes):
+        finishes_crl = purpose is Purpose.CRL and not key.info.alternative
+        if finishes_crl and answers and isinstance(answers[-1], bytes):
             identifier = key.public_key.algorithm.signature_identifier
             self._last_crls.keep(key_id, Signed(bodies[-1], identifier, answers[-1]).encode())
         return answers
@@ -264,6 +265,12 @@ class Signer:
         The number is passed as text, since it may not fit 64 bits.
         """
         return self._last_crls.newer_than(key_id, int(newer_than))
+
+    def last_shard(self, key_id: KeyId, name: str) -> bytes | None:
+        return self._last_crls.shard(key_id, name, -1)
+
+    def newer_shards(self, key_id: KeyId, numbers: dict[str, str]) -> list[str]:
+        return self._last_crls.newer_shards(key_id, {k: int(v) for k, v in numbers.items()})
 
     def export_keys(
         self, key_ids: list[KeyId], optional_ids: list[KeyId], passphrase: bytes | None = None

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 # Each call carries this, and the signer refuses any other version. The framing and the shape of
 # a failure never change, so that every release can read that refusal.
-VERSION = 4
+VERSION = 5
 
 _LARGEST_FRAME = 256 * 1024 * 1024
 _LONGEST_ADDRESS = 100

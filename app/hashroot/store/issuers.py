@@ -31,6 +31,9 @@ class IssuerRow:
     cmp_key_id: str | None = None
     cmp_serial: str | None = None
     responder_key_store: str | None = None
+    shard_folders: dict[str, list[str]] | None = None
+    shard_count: int | None = None
+    shard_folder: str | None = None
     successor_id: int | None = None
     crl_until: datetime | None = None
     path_length: int | None
@@ -53,6 +56,10 @@ def add(connection: Connection, row: IssuerRow) -> int:
 
 def change(connection: Connection, issuer_id: int, **values: object) -> None:
     connection.execute(update(issuers).where(issuers.c.id == issuer_id).values(values))
+
+
+def shard_folders(connection: Connection, issuer_id: int) -> dict[str, list[str]]:
+    return connection.scalar(select(issuers.c.shard_folders).filter_by(id=issuer_id)) or {}
 
 
 def all_profiles(connection: Connection) -> list[dict[str, Any]]:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import groupby
 
-from sqlalchemy import Connection, Row, and_, bindparam, func, or_, select, update
+from sqlalchemy import Connection, Row, Table, and_, bindparam, func, or_, select, update
 
 from hashroot.pkix.crl import Reason
+from hashroot.pkix.shards import Shard
 from hashroot.store.database import upsert
 from hashroot.store.planner_hints import planned_afresh
-from hashroot.store.tables import certificates, crls, revocations
+from hashroot.store.tables import certificates, crl_shards, crls, revocations
 
 # Rows to fetch at once. Converting them holds the GIL, so the number is small.
 _CHUNK = 500
@@ -107,12 +108,6 @@ def reasons_while_writing(
     return {(issuer, serial): why for issuer, serial, why in connection.execute(query)}
 
 
-def of_issuer(connection: Connection, issuer_id: int) -> Iterator[Revocation]:
-    query = select(*_FIELDS).where(revocations.c.issuer_id == issuer_id)
-    for row in connection.execute(query.execution_options(yield_per=_CHUNK)):
-        yield Revocation(*row)
-
-
 def for_crl(
     connection: Connection, issuer_id: int, unexpired_at: datetime | None
 ) -> Iterator[Sequence[Row[str, datetime, str, bool]]]:
@@ -151,25 +146,48 @@ def latest_crls(connection: Connection) -> dict[int, CrlMetadata]:
     return {row[0]: CrlMetadata(int(row[1]), row[2], row[3]) for row in connection.execute(query)}
 
 
-def crl(connection: Connection, issuer_id: int) -> bytes | None:
-    found: bytes | None = connection.scalar(select(crls.c.der).where(crls.c.issuer_id == issuer_id))
+def crl_sizes(connection: Connection) -> dict[int, int]:
+    return dict(connection.execute(select(crls.c.issuer_id, func.length(crls.c.der))).all())
+
+
+def _place(issuer_id: int, shard: Shard | None) -> tuple[Table, dict[str, object]]:
+    if shard is None:
+        return crls, {"issuer_id": issuer_id}
+    return crl_shards, {"issuer_id": issuer_id, "shard": shard.name}
+
+
+def crl(connection: Connection, issuer_id: int, shard: Shard | None = None) -> bytes | None:
+    table, key = _place(issuer_id, shard)
+    found: bytes | None = connection.scalar(select(table.c.der).filter_by(**key))
     return found
 
 
-def store_crl(connection: Connection, issuer_id: int, metadata: CrlMetadata, der: bytes) -> bool:
+def store_crl(
+    connection: Connection,
+    issuer_id: int,
+    metadata: CrlMetadata,
+    der: bytes,
+    shard: Shard | None = None,
+) -> bool:
     """False, and nothing changes, if the stored CRL is at least as new."""
+    table, key = _place(issuer_id, shard)
     values = {**vars(metadata), "number": str(metadata.number), "der": der}
-    first = upsert(connection, crls).values(issuer_id=issuer_id, **values).on_conflict_do_nothing()
-    if connection.scalar(first.returning(crls.c.issuer_id)) is not None:
+    first = upsert(connection, table).values(**key, **values).on_conflict_do_nothing()
+    if connection.scalar(first.returning(table.c.issuer_id)) is not None:
         return True
-    mine = crls.c.issuer_id == issuer_id
     stored = connection.execute(
-        select(crls.c.number, crls.c.this_update).where(mine).with_for_update()
+        select(table.c.number, table.c.this_update).filter_by(**key).with_for_update()
     ).one()
     if (int(stored.number), stored.this_update) >= (metadata.number, metadata.this_update):
         return False
-    connection.execute(update(crls).where(mine).values(values))
+    connection.execute(update(table).filter_by(**key).values(values))
     return True
+
+
+def make_due(connection: Connection, issuer_id: int) -> None:
+    """The next CRL is to be signed at once, and to follow this one's number."""
+    mine = update(crls).filter_by(issuer_id=issuer_id)
+    connection.execute(mine.values(next_update=crls.c.this_update))
 
 
 def mark_unlisted(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # The newest migration, named here so that opening a current database need not import Alembic.
-HEAD = "0009"
+HEAD = "0010"
 _MIGRATION_LOCK = 0x68617368726F6F74
 
 logger = logging.getLogger(__name__)

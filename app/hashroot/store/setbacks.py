@@ -20,6 +20,7 @@ class Task(StrEnum):
     """What a timer does for an issuer."""
 
     CRL = "crl"
+    SHARDS = "shards"
     RESPONDER = "responder"
     RENEWAL = "renewal"
 

@@ -120,6 +120,11 @@ issuers = Table(
     Column("cmp_serial", Text),
     # Where its responders' keys are made. Null for the sealed files.
     Column("responder_key_store", Text),
+    # For each count of CRL shards that leaves may name, the folders of those shards' URLs.
+    Column("shard_folders", JSON(none_as_null=True)),
+    # The count and the folder that new leaves name. Null if they name the whole CRL.
+    Column("shard_count", Integer),
+    Column("shard_folder", Text),
 )
 
 certificates = Table(
@@ -330,6 +335,15 @@ revocations = Table(
     Column("tallied", Boolean, nullable=False, server_default=false(), index=True),
 )
 
+
+def serial_ending() -> ColumnElement[str]:
+    """The last two hex digits of a revoked serial, which choose its shards."""
+    start = func.length(revocations.c.serial) - literal_column("1", Integer)
+    return func.substr(revocations.c.serial, start)
+
+
+Index("ix_revocations_ending", revocations.c.issuer_id, serial_ending())
+
 # Keys, and the parts of composite keys, that were revoked as compromised.
 banned_keys = Table(
     "banned_keys",
@@ -347,6 +361,30 @@ crls = Table(
     _required("this_update", UtcTime),
     _required("next_update", UtcTime),
     _required("der", LargeBinary),
+)
+
+crl_shards = Table(
+    "crl_shards",
+    metadata,
+    Column("issuer_id", Integer, ForeignKey("issuers.id"), primary_key=True, autoincrement=False),
+    Column("shard", Text, primary_key=True),
+    _required("number", Text),
+    _required("this_update", UtcTime),
+    _required("next_update", UtcTime),
+    _required("der", LargeBinary),
+)
+
+# Why shards must be signed again. Rows are only added and deleted, so revocations share no lock.
+shard_backlog = Table(
+    "shard_backlog",
+    metadata,
+    Column("id", _RowId, primary_key=True),
+    Column("issuer_id", Integer, ForeignKey("issuers.id"), nullable=False),
+    _required("shard", Text),
+    # Null if the reason is not a revocation.
+    Column("serial", Text),
+    _required("since", UtcTime),
+    Index(None, "issuer_id", "shard", "since"),
 )
 
 profiles = Table(

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
+from sqlalchemy import Connection
+
 from hashroot import clock
 from hashroot.authority.context import Authority
 from hashroot.authority.custody import key_management
@@ -16,7 +18,7 @@ from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.crl import Crl
 from hashroot.pkix.reader import Kind, read_any
 from hashroot.signer.messages import Purpose
-from hashroot.store import certificates, ledger, revocations, signatures
+from hashroot.store import certificates, ledger, revocations, shards, signatures
 
 _UNSTORED = {
     Purpose.CRL: "CRLs that a later one has replaced",
@@ -50,10 +52,8 @@ def audit_key(authority: Authority, name: str, request: AuditRequest) -> KeyAudi
     ours = [list(map(note, each)) for each in files] + [[note_all(each)] for each in of_code]
     with authority.database.snapshot() as connection:
         state = ledger.state(connection, key_id) or state
-        crl = revocations.crl(connection, key.issuer.id) if key.issuer else None
-        damaged = [Crl(crl)] if crl and not note(Crl(crl)) else []
-        stored = certificates.signed_by(connection, key.issuer.id) if key.issuer else ()
-        unverified = len(damaged) + sum(not note(Certificate(each)) for each in stored)
+        stored = _stored(connection, key.issuer.id) if key.issuer else ()
+        unverified = sum(not note(each) for each in stored)
         for row in signatures.made_by(connection, key_id):
             sighting = tripwire.sighting_of(key, row.message, row.signature or b"")
             sound = sighting and sighting.index == row.index and formats.agrees(key.public_key, row)
@@ -84,6 +84,13 @@ def audit_key(authority: Authority, name: str, request: AuditRequest) -> KeyAudi
         gaps=sorted(gaps, key=lambda gap: gap.first),
         problems=problems,
     )
+
+
+def _stored(connection: Connection, issuer_id: int) -> Iterator[Certificate | Crl]:
+    if whole := revocations.crl(connection, issuer_id):
+        yield Crl(whole)
+    yield from map(Crl, shards.all_of(connection, issuer_id))
+    yield from map(Certificate, certificates.signed_by(connection, issuer_id))
 
 
 def _documents(text: str) -> list[Certificate | Crl]:

@@ -310,7 +310,8 @@ def may_be_missing(authority: Authority) -> Iterator[str]:
     if authority.hierarchy().manufacturers:
         yield "Its manufacturers are as they were then. Give them their newer CRLs again."
     yield (
-        "Later changes to profiles, users, locks and the passphrase may be undone too, and so may "
-        "the revoking of API tokens, and the destroying of any key that was not in an HSM. "
+        "Later changes to profiles, CRL shards, users, locks and the passphrase may be undone too, "
+        "and so may the revoking of API tokens, and the destroying of any key that was not in an "
+        "HSM. "
         f"These tokens work: {', '.join(live) or 'none'}."
     )

@@ -21,6 +21,7 @@ from hashroot.authority.health import (
     leaves,
     nodes,
     revocation,
+    shards,
     signing,
     ways_in,
 )
@@ -35,7 +36,7 @@ from hashroot.models.signing import SigningKeyInfo
 from hashroot.store import dismissals, ledger
 from hashroot.store.dismissals import DismissalRow
 
-_QUESTIONS = (issuing, signing, keys, revocation, chains, nodes, ways_in, enrollment)
+_QUESTIONS = (issuing, signing, keys, revocation, shards, chains, nodes, ways_in, enrollment)
 _OF_NO_KEY = (leaves, failed_jobs)
 
 logger = logging.getLogger(__name__)

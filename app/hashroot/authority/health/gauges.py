@@ -19,6 +19,7 @@ from hashroot.errors import HashrootError
 from hashroot.models.health import Severity
 from hashroot.models.issuers import IssuerInfo, IssuerStatus, KeyUse
 from hashroot.models.nodes import NodeStatus
+from hashroot.models.revocation import CrlInfo, CrlShards
 from hashroot.store import cmp, jobs, server, signatures, sizes
 
 
@@ -39,8 +40,9 @@ class Gauge(Enum):
     KEY_LOCKED = "Whether the key is locked and not open"
     NODES = "Nodes of the CA"
     CRL_AGE_SECONDS = "Time since the CRL's thisUpdate"
-    CRL_EXPIRY_TIMESTAMP_SECONDS = "The CRL's nextUpdate"
-    CRL_UP_TO_DATE = "Whether the CRL has every revocation"
+    CRL_EXPIRY_TIMESTAMP_SECONDS = "The earliest nextUpdate of the CRL and its shards"
+    CRL_UP_TO_DATE = "Whether the CRL and its shards have every revocation"
+    CRL_SHARD_BYTES = "The size of the CRL's largest shard"
     CA_EXPIRY_TIMESTAMP_SECONDS = "When the issuer's best chain to a root ends, or ended"
     SIGNING_KEY_READY = "Whether the signing key would sign now"
     SIGNING_KEY_EXPIRY_TIMESTAMP_SECONDS = "When the signing key's certificate or its chain ends"
@@ -155,5 +157,9 @@ def _of_issuer(issuer: IssuerInfo) -> Iterator[tuple[Gauge, float]]:
     yield from _of_state(issuer.state)
     if crl := issuer.crl:
         yield Gauge.CRL_AGE_SECONDS, (clock.now() - crl.this_update).total_seconds()
-        yield Gauge.CRL_EXPIRY_TIMESTAMP_SECONDS, crl.next_update.timestamp()
-        yield Gauge.CRL_UP_TO_DATE, crl.up_to_date
+        lists: list[CrlInfo | CrlShards] = [crl, issuer.crl_shards] if issuer.crl_shards else [crl]
+        ends = (each.next_update.timestamp() for each in lists if each.next_update)
+        yield Gauge.CRL_EXPIRY_TIMESTAMP_SECONDS, min(ends)
+        yield Gauge.CRL_UP_TO_DATE, all(each.up_to_date for each in lists)
+    if shards := issuer.crl_shards:
+        yield Gauge.CRL_SHARD_BYTES, shards.largest_bytes

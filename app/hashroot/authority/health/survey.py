@@ -14,7 +14,7 @@ from hashroot.authority.nodes import roster
 from hashroot.authority.nodes.roster import Node
 from hashroot.errors import HashrootError
 from hashroot.models.health import Concern, Severity
-from hashroot.store import ledger, revocations, setbacks, statistics
+from hashroot.store import ledger, revocations, setbacks, shards, statistics
 
 _LONGEST_NAME = 63
 
@@ -59,6 +59,8 @@ class Survey:
             self.states = ledger.states(connection)
             self.crls = revocations.latest_crls(connection)
             self.waiting = revocations.waiting_since(connection)
+            self.crl_sizes = revocations.crl_sizes(connection)
+            self.shards = shards.stored(connection)
             self._setbacks = setbacks.latest(connection)
 
     @cached_property

@@ -13,6 +13,7 @@ from hashroot.crypto.base import PublicKey
 from hashroot.models.issuers import IssuerStatus
 from hashroot.pkix import constraints, fitness
 from hashroot.pkix.certificate import Certificate
+from hashroot.pkix.shards import Shard
 from hashroot.pkix.template import Signatory
 from hashroot.pkix.usages import ANY_POLICY, Purposes
 from hashroot.store.certificates import CertificateRow
@@ -52,6 +53,18 @@ class Issuer(IssuerRow):
     @property
     def responder_key_ids(self) -> list[str]:
         return [key_id for key_id in (self.responder_key_id, self.cmp_key_id) if key_id]
+
+    @cached_property
+    def shard_counts(self) -> list[int]:
+        """Each that its leaves may have named. Those shards are published for good."""
+        return sorted(map(int, self.shard_folders or ()))
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        return [shard for count in self.shard_counts for shard in Shard.every(count)]
+
+    def folders_of(self, count: int) -> list[str]:
+        return (self.shard_folders or {}).get(str(count), [])
 
     def state(self, states: Mapping[str, KeyState]) -> KeyState | None:
         """That of its stateful key, if it has one."""

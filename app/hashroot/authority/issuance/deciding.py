@@ -10,6 +10,7 @@ from hashroot.authority.issuance.leaf_plan import LeafPlan, plan_leaf
 from hashroot.authority.issuance.request import IssuanceRequest
 from hashroot.errors import HashrootError
 from hashroot.pkix.lint import LintedCertificate
+from hashroot.pkix.template import random_serial
 
 Parsed = Applicant | HashrootError
 Undecided = tuple[IssuanceRequest, Parsed | None]
@@ -79,8 +80,10 @@ def _lint(
 ) -> Decision:
     if isinstance(plan, HashrootError):
         return Refusal(request, parsed, hierarchy, plan)
+    serial = random_serial()
     try:
-        linted = LintedCertificate(plan.template(authority.locations(plan.issuer, leaf=True)))
+        template = plan.template(serial, authority.leaf_locations(plan.issuer, serial))
+        linted = LintedCertificate(template)
     except HashrootError as error:
         return Refusal(request, parsed, hierarchy, error)
     return Draft(request, parsed, hierarchy, plan, linted)

@@ -50,9 +50,10 @@ class LeafPlan:
     warnings: list[str]
     migration_id: int | None = None
 
-    def template(self, locations: Locations) -> Template:
+    def template(self, serial: int, locations: Locations) -> Template:
         key, profile = self.applicant.public_key, self.profile
         return Template(
+            serial=serial,
             signatory=self.issuer.signatory,
             subject=self.naming.subject.public_bytes(),
             public_key=key,

@@ -24,9 +24,11 @@ from hashroot.pkix.distinguished import canonical
 from hashroot.pkix.misencoded import MisencodedCertificate, parse_leniently
 from hashroot.pkix.reader import Kind, read_all
 from hashroot.pkix.requested import listing
+from hashroot.pkix.shards import Shard, recognise
 from hashroot.pkix.validation import validate
 from hashroot.signer.messages import KeySpec, Role
 from hashroot.store import issuers as stored_issuers
+from hashroot.store import revocations
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,6 +96,9 @@ def import_issuer(
                     responder_key_store=key.place.key_store if key.place else None,
                 )
                 principal.record(connection, "key.import", issuer.name)
+                # It may not cover the leaves that are issued from now on.
+                if (served := revocations.crl(connection, issuer.id)) and Crl(served).is_scoped:
+                    revocations.make_due(connection, issuer.id)
     except (BadInputError, RefusedError, ConflictError):
         if key_id:
             with suppress(HashrootError):  # `doctor` reports it
@@ -101,6 +106,12 @@ def import_issuer(
         raise
     certifying.start_services(authority, issuer.name)
     warnings = list(_warnings(authority.hierarchy(), issuer.name, given, path))
+    if key and (own := _own_crls(target, key.last_crls)) and all(map(_is_foreign_part, own)):
+        warnings.append(
+            f"each CRL given for {issuer.name} has an issuing distribution point; if it published "
+            "others beside them, give those to `hashroot crl import` now, or its CRL here lacks "
+            "their revocations"
+        )
     return certifying.describe_with(authority, issuer.name, warnings)
 
 
@@ -117,12 +128,28 @@ def _warnings(
 
 def _require_own_crl(target: Certificate, crls: Sequence[Crl]) -> None:
     """With only its parent's, say, its first CRL here would lift all that it has revoked."""
-    if all(canonical(crl.issuer) != canonical(target.subject) for crl in crls):
+    if not (own := _own_crls(target, crls)):
         raise RefusedError(
             "unknown_crl_issuer",
             f"the CRL is that of {crls[0].issuer.rfc4514_string()}; give the last one that "
             f"{target.subject.rfc4514_string()} itself signed",
         )
+    given = {found[0] for crl in own if (found := recognise(crl))}
+    lacking = [set(Shard.every(shard.count)) - given for shard in given]
+    if all(crl.is_scoped for crl in own) and given and all(lacking):
+        raise RefusedError(
+            "partial_crl",
+            f"the shard {min(min(lacking, key=len)).name} is missing; give the whole CRL, or "
+            "every shard",
+        )
+
+
+def _own_crls(target: Certificate, crls: Sequence[Crl]) -> list[Crl]:
+    return [crl for crl in crls if canonical(crl.issuer) == canonical(target.subject)]
+
+
+def _is_foreign_part(crl: Crl) -> bool:
+    return crl.is_scoped and not recognise(crl)
 
 
 def _is_self_issued(certificate: Certificate) -> bool:

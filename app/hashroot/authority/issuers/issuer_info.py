@@ -10,11 +10,11 @@ from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy, Issuer, Link, best_by_root, reach
 from hashroot.authority.issuers import ca_plan
 from hashroot.authority.keys.key_state import key_use
-from hashroot.authority.revocation import crls
+from hashroot.authority.revocation import crls, sharding
 from hashroot.models.common import Page
 from hashroot.models.issuers import CaCertificateInfo, IssuerInfo, IssuerStatus, KeyUse
 from hashroot.models.revocation import CrlInfo
-from hashroot.store import ledger, revocations
+from hashroot.store import ledger, revocations, shards
 
 
 def describe(authority: Authority, name: str) -> IssuerInfo:
@@ -51,11 +51,14 @@ def _describe_all(
         states = ledger.states(connection)
         latest_crls = revocations.latest_crls(connection)
         waiting = revocations.waiting_since(connection)
+        known = shards.stored(connection) if any(each.shards for each in issuers) else {}
     described = []
     for issuer in issuers:
         metadata = latest_crls.get(issuer.id)
         crl = crls.describe(metadata, waiting=issuer.id in waiting) if metadata else None
         described.append(_describe(hierarchy, issuer, issuer.state(states), crl))
+        if issuer.shards:
+            described[-1].crl_shards = sharding.describe(issuer, known[issuer.id])
     return described
 
 

@@ -14,6 +14,7 @@ from hashroot.authority.issuance import routes
 from hashroot.authority.issuance.leaf_plan import NO_EXPIRY
 from hashroot.authority.issuers import ca_plan, certifying, grants, issuer_info
 from hashroot.authority.keys import key_state, locking, signing
+from hashroot.authority.revocation import sharding
 from hashroot.crypto import algorithms
 from hashroot.crypto.base import Algorithm
 from hashroot.errors import ConflictError, HashrootError, RefusedError, ThrottledError
@@ -106,6 +107,10 @@ class _Rotation:
             steps.append(f"{old} cross-certifies {new}, if it can")
         if children := [link.issuer.name for link in self._movable_children(hierarchy)]:
             steps.append(f"{new} certifies {', '.join(children)}")
+        if self._old.shard_count and not (
+            new in hierarchy.issuers and hierarchy.issuer(new).shard_count
+        ):
+            steps.append(f"{new} publishes {self._old.shard_count} CRL shards")
         return [*steps, f"{old} is retired for good. Its certificates and its CRL stay valid"]
 
     def _prepare(self, hierarchy: Hierarchy) -> dict[str, Link]:
@@ -142,7 +147,17 @@ class _Rotation:
         for link in self._movable_children(hierarchy):
             if self._certify(link.issuer.name, self._new, grants.constraints_of(hierarchy, link)):
                 self.recertified.append(link.issuer.name)
+        self._hand_over_shards()
         self._switch()
+
+    def _hand_over_shards(self) -> None:
+        count, new = self._old.shard_count, self._authority.hierarchy().issuer(self._new)
+        if count and not new.shard_count:
+            try:
+                sharding.set_count(self._authority, self._principal, new.name, count)
+            except _CANNOT_SIGN as error:
+                shortfall = f"{new.name} cannot have the {count} CRL shards of {self._old.name}"
+                self._refuse_or_warn(f"{shortfall}: {error.detail}", error)
 
     def _require_same_family(self, wanted: Sequence[Algorithm]) -> None:
         """Both keys of a hybrid count, or the second could be dropped unnoticed."""

@@ -14,7 +14,7 @@ from hashroot.authority.enrollment import cmp_transactions
 from hashroot.authority.health import announcing, concerns, digest
 from hashroot.authority.issuers import orphans, renewal
 from hashroot.authority.jobs import job_queue
-from hashroot.authority.revocation import crl_merge, crls, responders
+from hashroot.authority.revocation import crl_merge, crls, responders, sharding
 from hashroot.errors import HashrootError
 from hashroot.store import (
     acme_accounts,
@@ -102,6 +102,7 @@ def summarise_blocks(authority: Authority) -> None:
 SWEEP = Job("sweeping the queue", job_queue.sweep, 2)
 JOBS = (
     Job("publishing CRLs", crls.publish_due, 1),
+    Job("publishing CRL shards", sharding.publish_due, 1),
     Job("looking for forgotten CRLs", crl_merge.look_for_forgotten, 10),
     Job("renewing OCSP responders", responders.renew_due, 5),
     Job("revoking unconfirmed certificates", cmp_transactions.revoke_unconfirmed, 2),

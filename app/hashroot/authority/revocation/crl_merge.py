@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cryptography import x509
+from sqlalchemy import Connection
 
 from hashroot import clock
 from hashroot.authority.context import Authority
@@ -14,8 +15,14 @@ from hashroot.errors import BadInputError, RefusedError
 from hashroot.identity.principals import TIMER, Principal
 from hashroot.pkix.certificate import format_serial
 from hashroot.pkix.crl import Crl, Reason
-from hashroot.store import leases, revocations
+from hashroot.pkix.shards import Shard, recognise
+from hashroot.pkix.validation.crl_scope import Scope
+from hashroot.store import leases, revocations, shards
 from hashroot.store.revocations import CrlMetadata
+
+# The beginnings of the leases under which an issuer's CRLs are made. A long whole CRL takes many
+# seconds, which its shards are not to wait for.
+WHOLE_LEASE, SHARDS_LEASE = "crl:", "shards:"
 
 
 def merge(authority: Authority, principal: Principal, crls: Sequence[Crl]) -> int:
@@ -30,30 +37,39 @@ def shortfalls(authority: Authority, crls: Sequence[Crl]) -> list[str]:
     """After `merge`: those that are not served, or are served but of no use."""
     found = []
     for crl in crls:
-        issuer = _signer_of(authority.hierarchy(), crl)
+        hierarchy, known = authority.hierarchy(), recognise(crl)
+        issuer, shard = _signer_of(hierarchy, crl), known[0] if known else None
+        what = f"{f'the shard {shard.name}' if shard else 'this CRL'} of {issuer.name}"
         with authority.database.read() as connection:
-            served = revocations.crl(connection, issuer.id) == crl.der
-        if not served:
-            found.append(f"this CRL of {issuer.name} is not served, as the one here is no older")
+            served = revocations.crl(connection, issuer.id, shard) == crl.der
+        if not (shard or _stands_for_whole(hierarchy, issuer, crl)):
+            found.append(f"{what} is not served, as its issuing distribution point limits it")
+        elif not served:
+            found.append(f"{what} is not served, as the one here is no older")
         elif (end := crl.next_update or crl.this_update) < clock.now():
-            found.append(f"this CRL of {issuer.name} expired at {clock.format_time(end)}")
+            found.append(f"{what} expired at {clock.format_time(end)}")
     return found
 
 
-def merge_signers_copies(
-    authority: Authority, principal: Principal = TIMER, only: Issuer | None = None
-) -> int:
-    """The signer keeps the last CRL that it signed. A newer one than ours means we forgot it."""
-    with authority.database.read() as connection:
-        latest_crls = revocations.latest_crls(connection)
-    merged = 0
-    for issuer in [only] if only else authority.hierarchy().issuers.values():
-        stored = latest_crls[issuer.id].number if issuer.id in latest_crls else -1
-        if issuer.key_id and (copy := authority.signer.last_crl(issuer.key_id, stored)):
-            # A damaged copy must not stop the next CRL, which replaces it.
-            with suppress(BadInputError, RefusedError):
-                merged += merge(authority, principal, [Crl(copy)])
-    return merged
+def merge_signers_copies(authority: Authority, principal: Principal) -> int:
+    """The signer keeps the last CRLs that it signed. A newer one than ours means we forgot it."""
+    return sum(
+        merge_signers_crl(authority, principal, issuer)
+        + merge_signers_shards(authority, principal, issuer)
+        for issuer in authority.hierarchy().issuers.values()
+    )
+
+
+def merge_signers_crl(authority: Authority, principal: Principal, issuer: Issuer) -> int:
+    return _merge_copy(authority, principal, _newer_crl(authority, issuer))
+
+
+def merge_signers_shards(authority: Authority, principal: Principal, issuer: Issuer) -> int:
+    key_id = issuer.key_id or ""
+    copies = (
+        authority.signer.last_shard(key_id, each) for each in _newer_shards(authority, issuer)
+    )
+    return sum(_merge_copy(authority, principal, copy) for copy in copies)
 
 
 def look_for_forgotten(authority: Authority) -> None:
@@ -61,14 +77,52 @@ def look_for_forgotten(authority: Authority) -> None:
 
     To merge it would hold up issuance for as long as its entries take to read.
     """
-    with authority.database.read() as connection:
-        latest_crls = revocations.latest_crls(connection)
+    kinds = (
+        (WHOLE_LEASE, _newer_crl, merge_signers_crl),
+        (SHARDS_LEASE, _newer_shards, merge_signers_shards),
+    )
     for issuer in authority.hierarchy().issuers.values():
-        stored = latest_crls[issuer.id].number if issuer.id in latest_crls else -1
-        if issuer.key_id and authority.signer.last_crl(issuer.key_id, stored):
-            with leases.claim(authority.database, [f"crl:{issuer.name}"]) as held:
-                if held:
-                    merge_signers_copies(authority, TIMER, issuer)
+        for lease, newer, take_in in kinds:
+            if newer(authority, issuer):
+                with leases.claim(authority.database, [lease + issuer.name]) as held:
+                    if held:
+                        take_in(authority, TIMER, issuer)
+
+
+def _newer_crl(authority: Authority, issuer: Issuer) -> bytes | None:
+    if issuer.key_id is None:
+        return None
+    with authority.database.read() as connection:
+        stored = revocations.latest_crls(connection).get(issuer.id)
+    return authority.signer.last_crl(issuer.key_id, stored.number if stored else -1)
+
+
+def _newer_shards(authority: Authority, issuer: Issuer) -> list[str]:
+    """It asks even if the issuer has none, which a database that went back may wrongly say."""
+    if issuer.key_id is None or issuer.is_root:
+        return []
+    with authority.database.read() as connection:
+        stored = shards.stored(connection)[issuer.id].latest if issuer.shards else {}
+    return authority.signer.newer_shards(issuer.key_id, {k: v.number for k, v in stored.items()})
+
+
+def _merge_copy(authority: Authority, principal: Principal, copy: bytes | None) -> int:
+    # A damaged copy must not stop the next CRL, which replaces it.
+    with suppress(BadInputError, RefusedError):
+        return merge(authority, principal, [Crl(copy)]) if copy else 0
+    return 0
+
+
+def _stands_for_whole(hierarchy: Hierarchy, issuer: Issuer, crl: Crl) -> bool:
+    """Another CA may scope its only CRL. That will do if it covers each CA that we know below."""
+    if not crl.is_scoped:
+        return True
+    scope, now = Scope.of(crl), clock.now()
+    links = (link for each in hierarchy.by_id.values() for link in hierarchy.links(each))
+    below = (each for each in links if each.parent.id == issuer.id != each.issuer.id)
+    return issuer.key_id is None and all(
+        scope.covers(link.certificate) for link in below if now < link.row.not_after
+    )
 
 
 def _signer_of(hierarchy: Hierarchy, crl: Crl) -> Issuer:
@@ -91,9 +145,8 @@ def _signer_of(hierarchy: Hierarchy, crl: Crl) -> Issuer:
 def _merge(authority: Authority, principal: Principal, issuer: Issuer, crl: Crl) -> int:
     entries = {format_serial(entry.serial): entry for entry in crl.entries()}
     with authority.changing_hierarchy(principal) as (connection, hierarchy):
-        known = {
-            row.serial: Reason(row.reason) for row in revocations.of_issuer(connection, issuer.id)
-        }
+        found = recognise(crl)
+        known = _reasons(connection, issuer, found[0] if found else None)
         new_entries = [
             entry
             for serial, entry in entries.items()
@@ -101,9 +154,17 @@ def _merge(authority: Authority, principal: Principal, issuer: Issuer, crl: Crl)
             and revoking.is_new(known.get(serial), entry.reason)
         ]
         revoking.record_serials(connection, hierarchy, principal, issuer, new_entries)
-        # Served in place of the stored CRL if it is newer.
+        # Served in place of the stored one if it is newer.
         metadata = CrlMetadata(crl.number or 0, crl.this_update, crl.next_update or crl.this_update)
-        if revocations.store_crl(connection, issuer.id, metadata, crl.der):
+        if found:
+            shard, folders = found
+            shards.take_up(connection, issuer.id, shard.count, folders)
+            stored = revocations.store_crl(connection, issuer.id, metadata, crl.der, shard)
+            if stored:  # it may lack what was revoked here
+                shards.enqueue(connection, [(issuer.id, shard, None)])
+        elif _stands_for_whole(hierarchy, issuer, crl) and revocations.store_crl(
+            connection, issuer.id, metadata, crl.der
+        ):
             listed = [(entry.reason.value, serial) for serial, entry in entries.items()]
             revocations.mark_listed(connection, issuer.id, listed)
             revocations.mark_unlisted(
@@ -114,3 +175,11 @@ def _merge(authority: Authority, principal: Principal, issuer: Issuer, crl: Crl)
             )
         principal.record(connection, "crl.merge", issuer.name, new=len(new_entries))
     return len(new_entries)
+
+
+def _reasons(connection: Connection, issuer: Issuer, shard: Shard | None) -> dict[str, Reason]:
+    if shard:
+        chunks = shards.entries(connection, issuer.id, shard, None)
+    else:
+        chunks = revocations.for_crl(connection, issuer.id, None)
+    return {serial: Reason(reason) for chunk in chunks for serial, _, reason, _ in chunk}

@@ -1,42 +1,29 @@
-"""Making each issuer's CRL. Fetching one only reads what is stored."""
+"""When each issuer's whole CRL is made. Fetching one only reads what is stored."""
 
 import logging
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TypeVar
-
-from sqlalchemy import Connection
 
 from hashroot import clock
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.authority.keys import holds, key_state, signing
-from hashroot.authority.revocation import crl_merge
-from hashroot.authority.revocation.dating import Dating
+from hashroot.authority.revocation import crl_making, crl_merge
 from hashroot.errors import ConflictError, HashrootError, NotFoundError
 from hashroot.identity.principals import SERVICE, TIMER, Kind, Principal
 from hashroot.models.issuers import IssuerStatus
 from hashroot.models.revocation import CrlInfo
-from hashroot.pkix.crl import Reason, crl_body, encode_entry
-from hashroot.pkix.crl_lint import LintedCrl
 from hashroot.signer import absence
 from hashroot.signer.budget import Budget
-from hashroot.store import audit, leases, ledger, revocations, setbacks
+from hashroot.store import leases, ledger, revocations, setbacks
 from hashroot.store.revocations import CrlMetadata
 
-T = TypeVar("T")
-
-_ROOT_LIFE = timedelta(days=30)
-_INTERMEDIATE_LIFE = timedelta(days=7)
 # A burst of revocations shares one CRL; all the more when each CRL costs a one-time key.
-_GATHERING = timedelta(seconds=1)
+GATHERING = timedelta(seconds=1)
 _STATEFUL_GATHERING = timedelta(seconds=5)
 # A CRL from a node whose clock is no further ahead is not replaced: it is about to be valid.
 CLOCK_SKEW = timedelta(minutes=1)
-_INTERVALS_PER_CRL = 4
-_ENTRIES_PER_TURN = 50
 
 logger = logging.getLogger(__name__)
 
@@ -68,12 +55,12 @@ def publish(
 ) -> CrlInfo:
     issuer = authority.hierarchy().issuer(name)
     signing.require_active(issuer)
-    with leases.claim(authority.database, [f"crl:{issuer.name}"]) as held:
+    with leases.claim(authority.database, [crl_merge.WHOLE_LEASE + issuer.name]) as held:
         if not held:
             raise ConflictError(
                 "crl_in_progress",
                 f"a CRL of {issuer.name} is being made at this moment",
-                retry_at=clock.now() + _GATHERING,
+                retry_at=clock.now() + GATHERING,
             )
         # The signer keeps each CRL that it signs, and the timer would publish it from there. So
         # the request is committed, and its credential checked, before the signature and not after.
@@ -89,11 +76,11 @@ def publish(
 def publish_due(authority: Authority) -> None:
     """One issuer's trouble holds up no other's CRL. The first error is raised at the end."""
     failures = []
-    for issuer, since in list(_due_since(authority)):
+    for issuer, since in list(_all_due(authority)):
         try:
             key_state.require_usable_here(authority, issuer)
             holds.require_attended(authority, issuer, since)
-            with leases.claim(authority.database, [f"crl:{issuer.name}"]) as held:
+            with leases.claim(authority.database, [crl_merge.WHOLE_LEASE + issuer.name]) as held:
                 if held and any(still.id == issuer.id for still in due(authority)):
                     with setbacks.recording(authority.database, setbacks.Task.CRL, issuer.id):
                         _publish(authority, TIMER, issuer, None)
@@ -105,10 +92,10 @@ def publish_due(authority: Authority) -> None:
 
 def due(authority: Authority) -> Iterator[Issuer]:
     """The issuers whose CRL is absent, half spent or behind, and whose key can sign one."""
-    return (issuer for issuer, _ in _due_since(authority))
+    return (issuer for issuer, _ in _all_due(authority))
 
 
-def _due_since(authority: Authority) -> Iterator[tuple[Issuer, datetime]]:
+def _all_due(authority: Authority) -> Iterator[tuple[Issuer, datetime]]:
     hierarchy, now = authority.hierarchy(), clock.now()
     with authority.database.read() as connection:
         latest_crls = revocations.latest_crls(connection)
@@ -116,12 +103,20 @@ def _due_since(authority: Authority) -> Iterator[tuple[Issuer, datetime]]:
         states = ledger.states(connection)
     for issuer in hierarchy.issuers.values():
         state, metadata = issuer.state(states), latest_crls.get(issuer.id)
-        pause = _STATEFUL_GATHERING if state else _GATHERING
-        behind = issuer.id in waiting and abs(now - waiting[issuer.id]) >= pause
-        if (behind or not _is_fresh(issuer, metadata, now)) and _can_sign(
-            hierarchy, issuer, state, now
-        ):
-            yield issuer, min(renewal_time(issuer, metadata), waiting.get(issuer.id, now))
+        since = due_since(issuer, metadata, waiting.get(issuer.id), now)
+        if since and can_sign(hierarchy, issuer, state, now):
+            yield issuer, since
+
+
+def due_since(
+    issuer: Issuer, metadata: CrlMetadata | None, waiting: datetime | None, now: datetime
+) -> datetime | None:
+    """None unless this CRL, or shard, is to be signed again now."""
+    stateful = any(key.algorithm.stateful for key in issuer.keys)
+    behind = waiting and abs(now - waiting) >= (_STATEFUL_GATHERING if stateful else GATHERING)
+    if behind or not _is_fresh(issuer, metadata, now):
+        return min(renewal_time(issuer, metadata), waiting or now)
+    return None
 
 
 @dataclass(frozen=True)
@@ -137,12 +132,12 @@ def held(authority: Authority) -> dict[str, Hold]:
     hierarchy, now = authority.hierarchy(), clock.now()
     with authority.database.read() as connection:
         known = absence.as_of_now(connection)
-    due_since, found = {issuer.id: since for issuer, since in _due_since(authority)}, {}
+    waits, found = {issuer.id: since for issuer, since in _all_due(authority)}, {}
     for issuer in hierarchy.issuers.values():
         row = holds.attendance_of(issuer, known)
         working = issuer.status == IssuerStatus.ACTIVE and hierarchy.live_chains(issuer, now)
-        if row and working and (reason := holds.reason(issuer, row, due_since.get(issuer.id, now))):
-            found[issuer.name] = Hold(reason, issuer.id in due_since)
+        if row and working and (reason := holds.reason(issuer, row, waits.get(issuer.id, now))):
+            found[issuer.name] = Hold(reason, issuer.id in waits)
     return found
 
 
@@ -159,7 +154,7 @@ def _is_fresh(issuer: Issuer, metadata: CrlMetadata | None, now: datetime) -> bo
     return metadata.this_update - CLOCK_SKEW <= now < renewal_time(issuer, metadata)
 
 
-def _can_sign(
+def can_sign(
     hierarchy: Hierarchy, issuer: Issuer, state: ledger.KeyState | None, now: datetime
 ) -> bool:
     if issuer.status != IssuerStatus.ACTIVE:
@@ -172,70 +167,11 @@ def _can_sign(
     return not state.frozen_reason and state.next_index < limit
 
 
-def usual_life(issuer: Issuer) -> timedelta:
-    return _ROOT_LIFE if issuer.is_root else _INTERMEDIATE_LIFE
-
-
-def _lifetime(issuer: Issuer, state: ledger.KeyState | None, now: datetime) -> timedelta:
-    """Renewed at half its life, a stateful key's CRL takes at most every second index."""
-    usual = usual_life(issuer)
-    if state is None:
-        return usual
-    budget = Budget.model_validate(state.budget)
-    life_left = max(budget.ends - now, timedelta())
-    spread = life_left / max(budget.capacity - state.next_index, 1)
-    interval = max(spread, budget.interval) if budget.paced else spread
-    return max(usual, min(_INTERVALS_PER_CRL * interval, life_left + usual))
-
-
 def _publish(
     authority: Authority, principal: Principal, issuer: Issuer, validity: timedelta | None
 ) -> CrlMetadata:
-    crl_merge.merge_signers_copies(authority, principal, issuer)
-    with authority.database.snapshot() as connection:
-        previous = revocations.latest_crls(connection).get(issuer.id)
-        state = issuer.state(ledger.states(connection))
-        now = clock.now()
-        dating = Dating(now, previous.this_update if previous else None)
-        # An entry leaves only after one CRL issued past its expiry has carried it (RFC 5280, 3.3).
-        since = min(previous.this_update, now) if previous else None
-        entries, count, new = _entries(connection, issuer, since, dating)
-    # From the time, so that a database that went back cannot repeat a number.
-    number = max(int(now.timestamp() * 1000), previous.number + 1 if previous else 0)
-    life = max(validity or timedelta(), _lifetime(issuer, state, now))
-    metadata = CrlMetadata(number, dating.this_update, (now + life).replace(microsecond=0))
-    body = crl_body(issuer.signatory, number, metadata.this_update, metadata.next_update, entries)
-    linted = LintedCrl(body, issuer.signatory, now, _in_turns)
-    crl = signing.sign_crl(authority.signer, issuer, linted)
-    with authority.database.write() as connection:
-        if revocations.store_crl(connection, issuer.id, metadata, crl):
-            revocations.mark_listed(connection, issuer.id, new)
-        details = {"number": str(number), "entries": count}
-        event = audit.Event(principal.name, principal.address, "crl.publish", issuer.name, details)
-        audit.record(connection, event)
-    return metadata
-
-
-def _entries(
-    connection: Connection, issuer: Issuer, since: datetime | None, dating: Dating
-) -> tuple[bytes, int, list[tuple[str, str]]]:
-    """The entries in DER, their number, and the reason and serial of each that is new."""
-    encoded, count, new = bytearray(), 0, []
-    for chunk in revocations.for_crl(connection, issuer.id, since):
-        for serial, revoked_at, reason, listed in _in_turns(chunk):
-            encoded += encode_entry(int(serial, 16), dating.state(revoked_at), Reason(reason))
-            if not listed:
-                new.append((reason, serial))
-        count += len(chunk)
-    return bytes(encoded), count, new
-
-
-def _in_turns(entries: Iterable[T]) -> Iterator[T]:
-    for count, entry in enumerate(entries, 1):
-        yield entry
-        if count % _ENTRIES_PER_TURN == 0:
-            # Unless offered the GIL, a request waits 5 ms for it after each of its many reads.
-            time.sleep(0)
+    crl_merge.merge_signers_crl(authority, principal, issuer)
+    return crl_making.make(authority, principal, issuer, validity)
 
 
 def publish_first(authority: Authority, name: str) -> None:

@@ -20,7 +20,8 @@ from hashroot.models.revocation import RevokedSerial
 from hashroot.models.signing import SigningKeyStatus
 from hashroot.pkix.certificate import Certificate, format_serial
 from hashroot.pkix.crl import Reason, Revoked
-from hashroot.store import certificates, issuers, revocations, search, signing_keys
+from hashroot.pkix.shards import Shard
+from hashroot.store import certificates, issuers, revocations, search, shards, signing_keys
 from hashroot.store.certificates import CertificateRow
 from hashroot.store.revocations import Revocation
 
@@ -270,6 +271,14 @@ def _put(
                 known[each.issuer_id, each.serial] = each.reason
                 new.append(each)
         revocations.put(connection, *new)
+        shards.enqueue(
+            connection,
+            (
+                (each.issuer_id, Shard.of_serial(int(each.serial, 16), count), each.serial)
+                for each in new
+                for count in hierarchy.by_id[each.issuer_id].shard_counts
+            ),
+        )
         changes = (
             (each.serial, {"issuer": hierarchy.by_id[each.issuer_id].name, "reason": each.reason})
             for each in new

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 
 from hashroot import clock
 from hashroot.authority.context import Authority
@@ -9,8 +10,11 @@ from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.errors import RefusedError
 from hashroot.models.issuers import IssuerStatus
 from hashroot.pkix.certificate import Certificate
-from hashroot.pkix.crl import Reason
+from hashroot.pkix.crl import Crl, Reason
+from hashroot.pkix.validation.crl_scope import Scope
 from hashroot.store import revocations
+from hashroot.store.database import Database
+from hashroot.store.revocations import CrlMetadata
 
 
 class Records:
@@ -55,19 +59,29 @@ class Records:
             found = revocations.find(connection, issuer.id, certificate.serial) if at else None
         return None if at and found and at < found.revoked_at else reason
 
-    def cover(self, ca: Certificate) -> bool:
-        """Whether all that this CA has revoked is known: it signs here, or its CRL is current."""
+    def cover(self, ca: Certificate, certificate: Certificate) -> bool:
+        """Whether a revocation by this CA would be known: it signs here, or its CRL is current."""
         issuer = self._hierarchy.subject_of(ca)
         if issuer is None or issuer.spki != ca.tbs.spki:
             return False
+        if issuer.key_id:
+            return True
         crl = self._crls.get(issuer.id)
-        return bool(issuer.key_id or (crl and clock.now() <= crl.next_update))
+        if crl is None or crl.next_update < clock.now():
+            return False
+        return _scope(self._database, issuer.id, crl).covers(certificate)
 
     def _revoked_subject(self, certificate: Certificate) -> Issuer | None:
         # An old root has no basic constraints.
         may_issue = certificate.is_ca or certificate.tbs.subject == certificate.tbs.issuer
         subject = self._hierarchy.subject_of(certificate) if may_issue else None
         return subject if subject and subject.status == IssuerStatus.REVOKED else None
+
+
+@lru_cache(maxsize=64)
+def _scope(database: Database, issuer_id: int, _version: CrlMetadata) -> Scope:
+    with database.read() as connection:
+        return Scope.of(Crl(revocations.crl(connection, issuer_id) or b""))
 
 
 def _signed(issuer: Issuer, certificate: Certificate) -> bool:

@@ -31,6 +31,7 @@ from hashroot.models.certificates import (
     CertificateInfo,
     CertificateRequest,
 )
+from hashroot.models.issuers import IssuerInfo
 from hashroot.models.overview import Preview
 from hashroot.models.revocation import (
     CrlInfo,
@@ -38,6 +39,7 @@ from hashroot.models.revocation import (
     RevocationRequest,
     RevokedSerial,
     SerialRevocationRequest,
+    ShardsRequest,
 )
 from hashroot.models.verification import VerifyRequest
 from hashroot.pkix.reader import Kind, as_pem
@@ -220,9 +222,14 @@ class Client(
         """The certificate of a root, or of an intermediate under `root`."""
         return self._api.issuer_certificate(name, "pem", root).decode(errors="replace")
 
-    def crl(self, issuer: str) -> bytes:
-        """An issuer's current CRL, in DER."""
-        return self._api.crl(issuer)
+    def crl(self, issuer: str, *, shard: str | None = None) -> bytes:
+        """An issuer's current CRL, or a shard of it such as `"3-of-64"`, in DER."""
+        return self._api.crl(issuer) if shard is None else self._api.crl_shard(issuer, shard)
+
+    def set_crl_shards(self, issuer: str, count: int | None) -> IssuerInfo:
+        """Spread new leaves over so many CRL shards. With None they name the whole CRL again."""
+        request = ShardsRequest(count=None) if count is None else build(ShardsRequest, count=count)
+        return self._api.set_crl_shards(issuer, request)
 
     def chain_crls(self, issuer: str, *, root: str | None = None) -> str:
         """The CRLs of an issuer and of every CA above it, in PEM. Raises if one is missing."""

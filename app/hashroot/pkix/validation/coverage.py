@@ -9,8 +9,8 @@ from hashroot.pkix.validation.order import likely_leaf
 from hashroot.pkix.validation.path import Path
 from hashroot.pkix.validation.report import Caveat, Link
 
-OnRecord = Callable[[Certificate], bool]
-"""Given a CA's certificate, whether the caller knows all that this CA has revoked."""
+OnRecord = Callable[[Certificate, Certificate], bool]
+"""Given a CA's certificate and one that it signed, whether a revocation would be known."""
 
 REVERSED_ORDER = "reversed_order"
 UNUSED_CERTIFICATES = "unused_certificates"
@@ -50,8 +50,9 @@ def about_revocation(
     def known(position: int) -> bool:
         if links[position].revocation in ("good", "revoked"):
             return True
-        signed = position in path.verified
-        return bool(signed and on_record and on_record(path.signers[position].certificate))
+        if not (on_record and position in path.verified):
+            return False
+        return on_record(path.signers[position].certificate, path.nodes[position].certificate)
 
     # No CRL speaks for an anchor, which matters only if the anchor is what was asked about.
     asked = [(at, node) for at, node in enumerate(path.nodes) if node.target or not node.anchor]

@@ -56,6 +56,10 @@ class Scope:
             indirect=point.indirect_crl,
         )
 
+    def covers(self, certificate: Certificate) -> bool:
+        """Whether such a CRL would list the certificate, whatever it was revoked for."""
+        return DistributionPoints(certificate).reasons_in(self) == ALL_REASONS
+
 
 class DistributionPoints:
     """All of one certificate's distribution points."""

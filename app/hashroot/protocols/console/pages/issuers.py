@@ -9,8 +9,9 @@ from hashroot.models.issuers import (
     RotationRequest,
 )
 from hashroot.models.keys import RecoveryResult
-from hashroot.models.revocation import PublishRequest
+from hashroot.models.revocation import PublishRequest, ShardsRequest
 from hashroot.operations import Operations
+from hashroot.pkix.shards import COUNTS
 from hashroot.protocols.console import graph
 from hashroot.protocols.console.context import RequestContext
 from hashroot.protocols.console.pages import custody
@@ -95,6 +96,7 @@ def _issuer(context: RequestContext, plan: RecoveryResult | None = None) -> Resp
         ledger=context.ca.ledger(name, 10, custody.cursor_of(context)) if key else None,
         parents=[parent for parent in _parents(context) if parent != name],
         plan=plan,
+        shard_counts=[("", "None: the whole CRL"), *map(str, COUNTS)],
     )
 
 
@@ -136,6 +138,14 @@ def rotate(context: RequestContext) -> Response:
 def publish_crl(context: RequestContext) -> Response:
     context.ca.publish_crl(context.part("name"), PublishRequest())
     return context.done(f"/issuers/{context.part('name')}", "A new CRL is published.")
+
+
+@pages.post(_ISSUER + "/shards", Operations.set_crl_shards, issuer, shards="count")
+def set_crl_shards(context: RequestContext) -> Response:
+    request = context.build(ShardsRequest, count=context.text("count") or None)
+    done = context.ca.set_crl_shards(context.part("name"), request)
+    named = f"one of {request.count} shards" if request.count else "the whole CRL"
+    return context.done(f"/issuers/{done.name}", f"New leaves name {named}.")
 
 
 custody.add_forms(pages, _ISSUER, _issuer)

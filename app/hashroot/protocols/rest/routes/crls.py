@@ -20,6 +20,14 @@ def fetch_crl(request: Request, issuer: str, caller: Caller) -> Response:
     return download(request, caller.crl(issuer), _MEDIA_TYPE, _MAX_AGE)
 
 
+@routes.head("/crl/{issuer}/{shard}.crl", include_in_schema=False)
+@routes.get("/crl/{issuer}/{shard}.crl", response_class=Response, responses=documented(_MEDIA_TYPE))
+@fronts(Operations.crl_shard)
+def fetch_crl_shard(request: Request, issuer: str, shard: str, caller: Caller) -> Response:
+    """One shard of the CRL, named like `3-of-64`."""
+    return download(request, caller.crl_shard(issuer, shard), _MEDIA_TYPE, _MAX_AGE)
+
+
 @routes.head("/crl/{issuer}/chain.pem", include_in_schema=False)
 @routes.get("/crl/{issuer}/chain.pem", response_class=Response, responses=documented(_PEM))
 @fronts(Operations.chain_crls)

@@ -19,6 +19,7 @@ from hashroot.models.revocation import (
     PublishRequest,
     RevokedSerial,
     SerialRevocationRequest,
+    ShardsRequest,
 )
 from hashroot.operations import Operations
 from hashroot.protocols.rest.routes import jobs
@@ -102,3 +103,10 @@ def revoke_serial(name: str, body: SerialRevocationRequest, caller: Caller) -> R
 def publish_crl(name: str, caller: Caller, body: PublishRequest | None = None) -> CrlInfo:
     """Sign a new CRL now, without waiting for the timer."""
     return caller.publish_crl(name, body or PublishRequest())
+
+
+@routes.put("/{name}/crl/shards")
+@fronts(Operations.set_crl_shards)
+def set_crl_shards(name: str, body: ShardsRequest, caller: Caller) -> IssuerInfo:
+    """Publish so many CRL shards, and have each new leaf name one. Safe to repeat."""
+    return caller.set_crl_shards(name, body)

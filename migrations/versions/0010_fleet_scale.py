@@ -1,0 +1,46 @@
+"""CRL shards."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0010"
+down_revision = "0009"
+
+_TIME = sa.DateTime(timezone=True)
+_ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    _create_shards()
+
+
+def _create_shards() -> None:
+    op.add_column("issuers", sa.Column("shard_folders", sa.JSON(none_as_null=True)))
+    op.add_column("issuers", sa.Column("shard_count", sa.Integer()))
+    op.add_column("issuers", sa.Column("shard_folder", sa.Text()))
+    ending = sa.text("substr(serial, length(serial) - 1)")
+    op.create_index("ix_revocations_ending", "revocations", ["issuer_id", ending])
+    op.create_table(
+        "crl_shards",
+        sa.Column("issuer_id", sa.Integer(), nullable=False, autoincrement=False),
+        sa.Column("shard", sa.Text(), nullable=False),
+        sa.Column("number", sa.Text(), nullable=False),
+        sa.Column("this_update", _TIME, nullable=False),
+        sa.Column("next_update", _TIME, nullable=False),
+        sa.Column("der", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["issuer_id"], ["issuers.id"], name="fk_crl_shards_issuer_id"),
+        sa.PrimaryKeyConstraint("issuer_id", "shard", name="pk_crl_shards"),
+    )
+    op.create_table(
+        "shard_backlog",
+        sa.Column("id", _ROW_ID, nullable=False),
+        sa.Column("issuer_id", sa.Integer(), nullable=False),
+        sa.Column("shard", sa.Text(), nullable=False),
+        sa.Column("serial", sa.Text()),
+        sa.Column("since", _TIME, nullable=False),
+        sa.ForeignKeyConstraint(["issuer_id"], ["issuers.id"], name="fk_shard_backlog_issuer_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_shard_backlog"),
+    )
+    op.create_index(
+        "ix_shard_backlog_issuer_id_shard_since", "shard_backlog", ["issuer_id", "shard", "since"]
+    )
