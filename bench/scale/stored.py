@@ -1,5 +1,6 @@
 """The same requests to a CA that holds little and to one that holds much."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
@@ -24,6 +25,7 @@ from hashroot.store.database import Database
 LIMIT = 3
 
 _CALLS = 7
+_CENSUS_SECONDS = 7
 _STRIDE = 7919  # a prime, so that look-ups spread over the whole table
 _NOT_PAGES = (
     *("/console/login", "/console/welcome", "/console/sso", "/console/audit.", "/console/jobs/"),
@@ -69,6 +71,9 @@ def measure(small: Site, large: Site, sizes: tuple[int, int], rounds: int) -> No
 
     for site in (small, large):
         site.post("migrations", profile="server", source="ecdsa", target="former")
+        while site.get("/api/v1/migrations/server").json()["counts"]["estimated"]:
+            time.sleep(1)
+    time.sleep(_CENSUS_SECONDS)  # a small fleet is exact without its census
     headings = [f"ms with {size:,}" for size in sizes]
     figures.table("Certificates stored", ["Work", *headings, "Ratio", f"Within {LIMIT}"], rows())
 
@@ -76,7 +81,6 @@ def measure(small: Site, large: Site, sizes: tuple[int, int], rounds: int) -> No
 # Known to grow with what is stored.
 _LINEAR = {
     "Counting every valid one, by requester": "/api/v1/inventory?status=valid",
-    "A migration's exact count": "/console/migrations/server?exact=yes",
 }
 
 
@@ -84,6 +88,7 @@ def _works(site: Site, count: int) -> Iterator[tuple[str, Work]]:
     numbers = cycle(1 + step * _STRIDE % count for step in range(1000))
     csrs = cycle([new_csr(f"new-{n}.example.com") for n in range(50)])
     yield "Issue", lambda: site.post("certificates", csr=next(csrs))
+    yield "A migration's exact count", partial(site.get, "/console/migrations/server?exact=yes")
     yield "Look up", lambda: site.get(f"/api/v1/certificates/{history.serial(next(numbers))}")
     yield "OCSP", _ocsp(site, count)
     for name, query in _searches().items():

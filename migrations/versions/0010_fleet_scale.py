@@ -1,4 +1,4 @@
-"""CRL shards."""
+"""CRL shards, and the census of a migration."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,7 @@ _ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     _create_shards()
+    _create_census()
 
 
 def _create_shards() -> None:
@@ -43,4 +44,39 @@ def _create_shards() -> None:
     )
     op.create_index(
         "ix_shard_backlog_issuer_id_shard_since", "shard_backlog", ["issuer_id", "shard", "since"]
+    )
+
+
+def _create_census() -> None:
+    op.create_table(
+        "censuses",
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("edition", sa.BigInteger(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("next_holder", sa.BigInteger()),
+        sa.Column("through_id", sa.BigInteger(), nullable=False),
+        sa.Column("at", _TIME, nullable=False),
+        sa.Column("counts", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("profile", name="pk_censuses"),
+    )
+    op.create_table(
+        "census_holders",
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("holder", sa.BigInteger(), nullable=False, autoincrement=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("issuer_id", sa.Integer(), nullable=False),
+        sa.Column("root_id", sa.Integer(), nullable=False),
+        sa.Column("key_is_quantum_safe", sa.Boolean(), nullable=False),
+        sa.Column("stuck", sa.Boolean(), nullable=False),
+        sa.Column("until", _TIME, nullable=False),
+        sa.PrimaryKeyConstraint("profile", "holder", name="pk_census_holders"),
+    )
+    for columns in (["profile", "stuck", "holder"], ["profile", "until"]):
+        op.create_index(f"ix_census_holders_{'_'.join(columns)}", "census_holders", columns)
+    op.create_table(
+        "census_backlog",
+        sa.Column("id", _ROW_ID, nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("holder", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_census_backlog"),
     )

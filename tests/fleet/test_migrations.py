@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from hashroot import clock
-from hashroot.authority.fleet import progress
+from hashroot.authority.fleet import census, progress
 from hashroot.authority.hierarchy.migration import Wave, holder_of
 from hashroot.crypto.lattice import ML_DSA_65
 from hashroot.pkix import csr as requests
@@ -141,6 +141,7 @@ def test_a_large_fleet_is_estimated_unless_asked_for_exactly(server_on_each_data
     server.post("certificates/batch", 200, requests=requests)
     profile.start("ecdsa", "ml-dsa", share=100)
     monkeypatch.setattr(progress, "SAMPLE", 200)
+    monkeypatch.setattr(census, "read", lambda *_: None)  # as until the job has counted
     with server.installation.authority() as authority:
         rough = progress.of_profile(authority, profile.name).counts
         exact = progress.of_profile(authority, profile.name, exact=True).counts

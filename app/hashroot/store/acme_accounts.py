@@ -21,10 +21,18 @@ from sqlalchemy import (
     update,
 )
 
+from hashroot.store import censuses
 from hashroot.store.database import upsert
 from hashroot.store.lookups import Lookup
 from hashroot.store.search_terms import ACME_ACTOR
-from hashroot.store.tables import acme_accounts, acme_bindings, acme_nonces, banned_keys, ca
+from hashroot.store.tables import (
+    acme_accounts,
+    acme_bindings,
+    acme_nonces,
+    banned_keys,
+    ca,
+    certificates,
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -157,6 +165,8 @@ def with_bindings(
 
 def change(connection: Connection, account_id: str, **values: object) -> None:
     connection.execute(update(acme_accounts).where(acme_accounts.c.id == account_id).values(values))
+    if values.get("status", "valid") != "valid":
+        censuses.note(connection, certificates.c.requested_by == ACME_ACTOR + account_id)
 
 
 def change_bound(connection: Connection, binding_id: str, **values: object) -> None:
@@ -165,6 +175,8 @@ def change_bound(connection: Connection, binding_id: str, **values: object) -> N
     held = select(acme_accounts.c.id).where(bound).order_by(acme_accounts.c.id)
     connection.execute(held.with_for_update(key_share=True)).all()
     connection.execute(update(acme_accounts).where(bound).values(values))
+    actors = select(ACME_ACTOR + acme_accounts.c.id).where(bound)
+    censuses.note(connection, certificates.c.requested_by.in_(actors))
 
 
 def spend_nonces(connection: Connection, expiries: Mapping[str, datetime]) -> set[str]:

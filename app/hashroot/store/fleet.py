@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, case, exists, false, func, insert, select, update
 
 from hashroot.store.acme_orders import Status
+from hashroot.store.planner_hints import inline, planned_afresh
 from hashroot.store.search_terms import ACME_ACTOR
 from hashroot.store.tables import (
     acme_accounts,
@@ -99,10 +100,16 @@ def latest_of(connection: Connection, holder: int) -> LeafSummary | None:
 
 
 def holders(
-    connection: Connection, migration: MigrationRow, source: Collection[int], now: datetime
+    connection: Connection,
+    migration: MigrationRow,
+    source: Collection[int],
+    now: datetime,
+    which: Collection[int] | int = 0,
 ) -> Generator[tuple[LeafSummary, str | None, bool], None, None]:
     """In the order of holders: the newest valid leaf, its ACME account's status and, if the
     migration routed that leaf, whether the holder had one from the source before.
+
+    `which` is some holders, or the one to begin with.
     """
     column, earlier, profile = certificates.c, certificates.alias("earlier").c, migration.profile
     from_source = exists().where(
@@ -116,10 +123,14 @@ def holders(
         revocations.c.issuer_id == column.issuer_id, revocations.c.serial == column.serial
     )
     account = acme_accounts.c.id == func.substr(column.requested_by, len(ACME_ACTOR) + 1)
+    if isinstance(which, int):
+        chosen, of_profile = column.holder >= inline(which), column.profile == profile
+    else:  # joining nothing to the profile keeps the planner off its index
+        chosen, of_profile = planned_afresh(column.holder, which), column.profile + "" == profile
     query = (
         select(*_SUMMARY, acme_accounts.c.status, was_at_source)
         .outerjoin(acme_accounts, account & column.requested_by.startswith(ACME_ACTOR))
-        .where(column.profile == profile, column.not_after > now, ~revoked)
+        .where(chosen, of_profile, column.not_after > now, ~revoked)
         .order_by(column.holder, column.id)
     )
     with connection.execute(query.execution_options(yield_per=2000)) as rows:

@@ -29,15 +29,14 @@ class Stored:
 def stored(connection: Connection) -> defaultdict[int, Stored]:
     found, column = defaultdict[int, Stored](Stored), crl_shards.c
     query = select(*column["issuer_id", "shard", "number", "this_update", "next_update"])
-    for issuer, name, number, *dates, size in connection.execute(
-        query.add_columns(func.length(column.der))
-    ):
-        found[issuer].latest[name] = CrlMetadata(int(number), *dates)
-        found[issuer].largest = max(found[issuer].largest, size)
+    for row in connection.execute(query.add_columns(func.length(column.der).label("size"))):
+        its = found[row.issuer_id]
+        its.latest[row.shard] = CrlMetadata(int(row.number), row.this_update, row.next_update)
+        its.largest = max(its.largest, row.size)
     key = shard_backlog.c["issuer_id", "shard"]
-    oldest = select(*key, func.min(shard_backlog.c.since)).group_by(*key)
-    for issuer, name, since in connection.execute(oldest):
-        found[issuer].waiting_since[name] = since
+    oldest = select(*key, func.min(shard_backlog.c.since).label("since")).group_by(*key)
+    for row in connection.execute(oldest):
+        found[row.issuer_id].waiting_since[row.shard] = row.since
     return found
 
 

@@ -238,6 +238,42 @@ fleet_migrations = Table(
     Column("outcome", JSON(none_as_null=True)),
 )
 
+# For each open migration, how its holders stood when a job last looked. `census` explains these.
+censuses = Table(
+    "censuses",
+    metadata,
+    Column("profile", Text, primary_key=True),
+    _required("edition", BigInteger),
+    _required("basis", Text),
+    Column("next_holder", BigInteger),
+    _required("through_id", BigInteger),
+    _required("at", UtcTime),
+    _required("counts", JSON),
+)
+
+census_holders = Table(
+    "census_holders",
+    metadata,
+    Column("profile", Text, primary_key=True),
+    Column("holder", BigInteger, primary_key=True, autoincrement=False),
+    _required("status", Text),
+    _required("issuer_id", Integer),
+    _required("root_id", Integer),
+    _required("key_is_quantum_safe", Boolean),
+    _required("stuck", Boolean),
+    _required("until", UtcTime),
+    Index(None, "profile", "stuck", "holder"),
+    Index(None, "profile", "until"),
+)
+
+census_backlog = Table(
+    "census_backlog",
+    metadata,
+    Column("id", _RowId, primary_key=True),
+    _required("profile", Text),
+    _required("holder", BigInteger),
+)
+
 certificate_names = Table(
     "certificate_names",
     metadata,

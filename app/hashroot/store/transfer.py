@@ -17,6 +17,7 @@ _CHUNK = 200
 _LEFT_OUT = (
     *(tables.leases, tables.sessions, tables.form_outcomes, tables.shared_keys, tables.signers),
     *(tables.block_groups, tables.block_marks),
+    *(tables.censuses, tables.census_holders, tables.census_backlog),
 )
 
 

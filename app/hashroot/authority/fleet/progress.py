@@ -1,18 +1,16 @@
-"""Where a fleet stands: moved, waiting, or stuck and why."""
+"""Where a fleet stands, from its census or by reading every holder."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any
 
-from sqlalchemy import Connection
-
 from hashroot import clock
-from hashroot.authority.acme.orders import LIFE as ORDER_LIFE
-from hashroot.authority.acme.renewal import LONGEST_POLL
 from hashroot.authority.context import Authority
-from hashroot.authority.fleet import routing
-from hashroot.authority.hierarchy import Hierarchy
-from hashroot.authority.hierarchy.migration import HOLDERS, Migration, holder_of
+from hashroot.authority.fleet import census, routing
+from hashroot.authority.fleet.census import Count
+from hashroot.authority.fleet.standings import BYSTANDER, NEWCOMER, Judge, Standing, open_orders
+from hashroot.authority.hierarchy.migration import HOLDERS, Migration
 from hashroot.errors import BadInputError, NotFoundError
 from hashroot.models.common import Page
 from hashroot.models.fleet import (
@@ -24,18 +22,12 @@ from hashroot.models.fleet import (
     StuckHolder,
 )
 from hashroot.store import fleet, ledger
-from hashroot.store.acme_orders import Status
-from hashroot.store.fleet import LeafSummary
-from hashroot.store.search_terms import ACME_ACTOR
+from hashroot.store.censuses import Group
 
 STUCK_PAGE = 50
 STUCK_KEPT = 1000
 # Holders come in the order of a hash, so the first ones are a random sample.
 SAMPLE = 10_000
-# A client learns of its window only when it next asks.
-_GRACE = LONGEST_POLL + timedelta(minutes=5)
-
-_Stuck = tuple[Obstacle, str]
 
 
 def summarise(migration: Migration) -> MigrationSummary:
@@ -100,9 +92,17 @@ def describe(
         return _as_it_ended(summary, outcome, max(start, 0), limit)
     hierarchy, now = authority.hierarchy(), clock.now()
     with authority.database.snapshot() as connection:
-        census = _Census(connection, hierarchy, migration, now)
-        counts, stuck = census.take(start, limit, exact=exact or cursor is not None)
+        orders = open_orders(connection, migration)
+        judge = Judge(hierarchy, migration, now, orders)
+        count = census.read(connection, hierarchy, migration, now, orders, start, limit) or _scan(
+            judge.standings(connection), start, limit, exact=exact or cursor is not None
+        )
         states = ledger.states(connection)
+    counts, rest = _sum_up(count, hierarchy.safe_chains(now)), count.stuck[limit:]
+    stuck = Page[StuckHolder](
+        items=[each.as_stuck() for each in count.stuck[:limit]],
+        next_cursor=f"{rest[0].leaf.holder:x}" if rest else None,
+    )
     backwards = migration.phase is Phase.ROLLING_BACK
     warnings = [] if backwards else routing.warnings_for(hierarchy, summary, states, now)
     return MigrationInfo(**dict(summary), counts=counts, stuck=stuck, warnings=warnings)
@@ -125,106 +125,32 @@ def _as_it_ended(
     return MigrationInfo(**dict(summary), counts=counts, stuck=stuck, warnings=warnings)
 
 
-class _Census:
-    """One count of a profile's holders, by how far the migration has taken each."""
-
-    def __init__(
-        self, connection: Connection, hierarchy: Hierarchy, migration: Migration, now: datetime
-    ) -> None:
-        self._connection, self._hierarchy, self._migration = connection, hierarchy, migration
-        self._now = now
-        profile, since = migration.row.profile, migration.waves[0].at
-        self._orders = {
-            holder_of(ACME_ACTOR + order.account_id, profile, order.names): order
-            for order in fleet.orders_without_certificate(connection, profile, since + ORDER_LIFE)
-        }
-
-    def take(self, start: int, limit: int, *, exact: bool) -> tuple[Counts, Page[StuckHolder]]:
-        migration, safe_chains = self._migration, self._hierarchy.safe_chains(self._now)
-        tally: Counter[str] = Counter()
-        obstacles: Counter[Obstacle] = Counter()
-        page: Page[StuckHolder] = Page(items=[], next_cursor=None)
-        holders = fleet.holders(self._connection, migration.row, migration.source, self._now)
-        scale = 1.0
-        for seen, (leaf, account, was_at_source) in enumerate(holders):
+def _scan(
+    standings: Generator[Standing, None, None], start: int, limit: int, *, exact: bool
+) -> Count:
+    groups, stuck = Counter[Group](), list[Standing]()
+    with closing(standings):
+        for seen, standing in enumerate(standings):
             if seen == SAMPLE and not exact:
-                scale = HOLDERS / leaf.holder
-                holders.close()
-                break
-            if not (migration.at_source(leaf) or (migration.routed(leaf) and was_at_source)):
-                # It never used the source. Only a rollback asks anything of it.
-                newcomer = migration.routed(leaf) and migration.on_target_chain(leaf)
-                if not (newcomer and migration.phase is Phase.ROLLING_BACK):
-                    tally["newcomers"] += newcomer
-                    continue
-            status = self._status(leaf, account)
-            tally["total"] += 1
-            tally[status if isinstance(status, str) else "stuck"] += 1
-            if leaf.key_is_quantum_safe and (leaf.issuer_id, leaf.root_id) in safe_chains:
-                tally["quantum_safe"] += 1
-            if isinstance(status, str):
-                continue
-            obstacles[status[0]] += 1
-            if leaf.holder >= start and len(page.items) < limit:
-                page.items.append(_stuck(leaf, account, status))
-            elif leaf.holder >= start and page.next_cursor is None:
-                page.next_cursor = f"{leaf.holder:x}"
-        counts = {name: round(count * scale) for name, count in tally.items()}
-        by_reason = {reason: round(count * scale) for reason, count in obstacles.items()}
-        return Counts(**counts, obstacles=by_reason, estimated=scale > 1), page
-
-    def _status(self, leaf: LeafSummary, account: str | None) -> str | _Stuck:
-        migration = self._migration
-        if migration.phase is Phase.ROLLING_BACK:
-            if not migration.routed(leaf):
-                return "moved"
-        elif migration.arrived(leaf):
-            return "moved"
-        elif not migration.selects(leaf.holder):
-            return "not_selected"
-        elif migration.routed(leaf) and migration.on_target_chain(leaf):
-            return Obstacle.KEY_UNCHANGED, (
-                f"it renewed with a {leaf.key_algorithm} key; "
-                f"set its client to {migration.row.key_algorithm}"
-            )
-        elif migration.wave_for(leaf) is None and (
-            migration.routed(leaf) or migration.phase is not Phase.PAUSED
-        ):
-            issuer, root = (self._hierarchy.by_id[i].name for i in (leaf.issuer_id, leaf.root_id))
-            return Obstacle.NOT_ROUTED, (
-                f"it renewed, but from {issuer} under {root}: its request names them, "
-                "or the new chain could not issue for it"
-            )
-        return self._obstacle(leaf, account) or "waiting"
-
-    def _obstacle(self, leaf: LeafSummary, account: str | None) -> _Stuck | None:
-        """What keeps a holder from the renewal that is asked of it."""
-        profile = self._migration.row.profile
-        if account is None and not self._hierarchy.renews_by_itself(profile, leaf.requested_by):
-            return Obstacle.NOT_ACME, "it was not issued over ACME; have its requester ask again"
-        if account not in (None, Status.VALID):
-            return Obstacle.ACCOUNT_CLOSED, f"its account is {account}"
-        order = self._orders.get(leaf.holder)
-        if order and order.error:
-            return Obstacle.ORDER_FAILED, order.error["detail"]
-        window = self._migration.window(leaf)
-        if window is None or self._now < window.ends_at + _GRACE:
-            return None
-        if order:
-            return Obstacle.ORDER_UNFINISHED, "it placed an order, but got no certificate for it"
-        return Obstacle.NOT_RENEWING, (
-            f"it was due by {clock.format_time(window.ends_at)}; "
-            "its client is down, runs seldom, or reads no renewal information"
-        )
+                return Count(groups, stuck, HOLDERS / standing.leaf.holder)
+            groups[standing.group] += 1
+            if standing.is_stuck and standing.leaf.holder >= start and len(stuck) <= limit:
+                stuck.append(standing)
+    return Count(groups, stuck)
 
 
-def _stuck(leaf: LeafSummary, account: str | None, why: _Stuck) -> StuckHolder:
-    return StuckHolder(
-        serial=leaf.serial,
-        names=leaf.names or [leaf.subject],
-        requested_by=leaf.requested_by,
-        account=leaf.requested_by.removeprefix(ACME_ACTOR) if account else None,
-        not_after=leaf.not_after,
-        reason=why[0],
-        detail=why[1],
-    )
+def _sum_up(count: Count, safe_chains: set[tuple[int, int]]) -> Counts:
+    tally, obstacles = Counter[str](), Counter[Obstacle]()
+    for group, holders in count.groups.items():
+        if group.status in set(Obstacle):
+            obstacles[Obstacle(group.status)] += holders
+            tally["stuck"] += holders
+        elif group.status != BYSTANDER:
+            tally[group.status] += holders
+        if group.status not in (BYSTANDER, NEWCOMER):
+            tally["total"] += holders
+            if group.key_is_quantum_safe and (group.issuer_id, group.root_id) in safe_chains:
+                tally["quantum_safe"] += holders
+    scaled = {name: round(holders * count.scale) for name, holders in tally.items()}
+    by_reason = {reason: round(holders * count.scale) for reason, holders in obstacles.items()}
+    return Counts(**scaled, obstacles=by_reason, estimated=count.scale > 1)

@@ -137,10 +137,10 @@ def _require_own_crl(target: Certificate, crls: Sequence[Crl]) -> None:
     given = {found[0] for crl in own if (found := recognise(crl))}
     lacking = [set(Shard.every(shard.count)) - given for shard in given]
     if all(crl.is_scoped for crl in own) and given and all(lacking):
+        fewest = min(lacking, key=len)
         raise RefusedError(
             "partial_crl",
-            f"the shard {min(min(lacking, key=len)).name} is missing; give the whole CRL, or "
-            "every shard",
+            f"the shard {min(fewest).name} is missing; give the whole CRL, or every shard",
         )
 
 

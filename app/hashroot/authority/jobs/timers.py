@@ -11,6 +11,7 @@ from hashroot.authority.acme import nonces
 from hashroot.authority.audit import audit_trail
 from hashroot.authority.context import Authority
 from hashroot.authority.enrollment import cmp_transactions
+from hashroot.authority.fleet import census
 from hashroot.authority.health import announcing, concerns, digest
 from hashroot.authority.issuers import orphans, renewal
 from hashroot.authority.jobs import job_queue
@@ -112,6 +113,7 @@ JOBS = (
     Job("chaining the audit trail", audit_trail.extend, 1),
     Job("signing an audit checkpoint", audit_trail.checkpoint, 60),
     Job("counting certificates", roll_up_counts, 5),
+    Job("counting migrations", census.keep_up, 5),
     Job("summarising certificates", summarise_blocks, 30),
     Job("sending the digest", digest.send_if_due, 60),
     Job("logging concerns", announcing.log, 3600),

@@ -21,7 +21,15 @@ from hashroot.models.signing import SigningKeyStatus
 from hashroot.pkix.certificate import Certificate, format_serial
 from hashroot.pkix.crl import Reason, Revoked
 from hashroot.pkix.shards import Shard
-from hashroot.store import certificates, issuers, revocations, search, shards, signing_keys
+from hashroot.store import (
+    censuses,
+    certificates,
+    issuers,
+    revocations,
+    search,
+    shards,
+    signing_keys,
+)
 from hashroot.store.certificates import CertificateRow
 from hashroot.store.revocations import Revocation
 
@@ -279,6 +287,8 @@ def _put(
                 for count in hierarchy.by_id[each.issuer_id].shard_counts
             ),
         )
+        if new and hierarchy.migrations:
+            censuses.note_serials(connection, [each.serial for each in new])
         changes = (
             (each.serial, {"issuer": hierarchy.by_id[each.issuer_id].name, "reason": each.reason})
             for each in new
