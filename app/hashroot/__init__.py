@@ -22,6 +22,7 @@ from hashroot.errors import (
 _LAZY = {
     "AccountInfo": "hashroot.models.acme",
     "ApprovalInfo": "hashroot.models.access",
+    "ArchiveInfo": "hashroot.models.archives",
     "AuditEntry": "hashroot.models.audit",
     "BindingInfo": "hashroot.models.acme",
     "CaCertificateInfo": "hashroot.models.issuers",
@@ -88,6 +89,7 @@ _LAZY = {
 __all__ = [
     "AccountInfo",
     "ApprovalInfo",
+    "ArchiveInfo",
     "AuditEntry",
     "BadInputError",
     "BindingInfo",

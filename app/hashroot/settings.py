@@ -29,6 +29,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from hashroot import clock
 from hashroot.errors import BadInputError, describe_invalid
 from hashroot.redaction import holds_key
 from hashroot.text import read_table
@@ -79,6 +80,16 @@ def _mailbox(text: str) -> str:
     if not re.fullmatch(r"[\w.+=-]{1,64}@[\w.-]{1,253}", text, re.ASCII):
         raise ValueError("must be a plain address, like pki@example.com")
     return text
+
+
+def _age(text: str) -> str:
+    """The CA's own work looks back a week, and an operator's usually a month."""
+    try:
+        if clock.parse_duration(text).days >= 30:
+            return text
+    except BadInputError as error:
+        raise ValueError(error.detail) from None
+    raise ValueError("must be at least 30d")
 
 
 def issuer_url(url: str) -> str:
@@ -212,6 +223,20 @@ class DigestSettings(BaseModel, extra="forbid", frozen=True):
         return self
 
 
+class RetentionSettings(BaseModel, extra="forbid", frozen=True):
+    """The `[retention]` table: where archives go, and what is moved there. By default nothing."""
+
+    directory: Path | None = None
+    leaves_after: Annotated[str, AfterValidator(_age)] | None = None
+    audit_after: Annotated[str, AfterValidator(_age)] | None = None
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        if (self.leaves_after or self.audit_after) and not self.directory:
+            raise ValueError("leaves_after and audit_after need directory")
+        return self
+
+
 class Settings(BaseSettings):
     """One installation's configuration. docs/settings.md describes each field."""
 
@@ -253,6 +278,7 @@ class Settings(BaseSettings):
     est: EstSettings = EstSettings()
     cmp: CmpSettings = CmpSettings()
     digest: DigestSettings = DigestSettings()
+    retention: RetentionSettings = RetentionSettings()
     sso: SsoSettings | None = None
     key_stores: dict[KeyStoreName, TokenSettings] = Field(default={}, max_length=16)
     unseal_key_store: KeyStoreName | None = None

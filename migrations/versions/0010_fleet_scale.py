@@ -1,4 +1,4 @@
-"""CRL shards, and the census of a migration."""
+"""CRL shards, the census of a migration, and archives."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,22 @@ _ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _create_shards()
     _create_census()
+    op.create_table(
+        "archives",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("created_at", _TIME, nullable=False),
+        sa.Column("records", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("earliest", _TIME, nullable=False),
+        sa.Column("latest", _TIME, nullable=False),
+        sa.Column("after_position", sa.BigInteger()),
+        sa.Column("last_hash", sa.LargeBinary()),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_archives"),
+        sa.UniqueConstraint("after_position", name="uq_archives_after_position"),
+    )
 
 
 def _create_shards() -> None:

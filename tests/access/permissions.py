@@ -124,6 +124,7 @@ token_activity               | GET ~/tokens/_/activity, GET +/tokens/_
 workloads                    | GET ~/workloads, GET +/workloads
 workload                     | GET ~/workloads/_
 audit_entries                | GET ~/audit, GET +/audit
+archives                     | GET ~/archives, GET +/archives
 export_audit                 | GET ~/audit/export._, GET +/audit.csv, GET +/audit.jsonl
 audit_checkpoint             | POST ~/audit/checkpoint, POST +/audit/checkpoint
 verify_audit                 | POST ~/audit/verify, POST +/audit/verify
@@ -174,6 +175,7 @@ decide                       | POST ~/approvals/_/approve, POST +/approvals/_/ap
                              | POST ~/approvals/_/reject, POST +/approvals/_/reject
 
 [machine]
+archive count_archivable verify_archives find_archived restore_archive            |
 back_up merge_crls import_issuer destroy_key set_extra_witness change_seal        |
 create_pending_issuer request_ca_certificate sign_ca_request share_keys           |
 destroy_orphan_key destroy_signing_key open_key unlock_key unlink_user run_job    |

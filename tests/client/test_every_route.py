@@ -20,7 +20,7 @@ from cryptography.x509 import ocsp
 
 import hashroot
 from hashroot.client.public import results, signing
-from hashroot.store import signers
+from hashroot.store import archives, signers
 from hashroot.store.database import Database
 from tests.devices.helpers import Maker
 from tests.devices.helpers import pem as pem_of
@@ -236,6 +236,8 @@ def test_issuers(client):
         names = parse(pem).extensions.get_extension_for_class(x509.NameConstraints).value
         assert x509.DNSName("example.test") in names.permitted_subtrees
         assert names.excluded_subtrees[0] == x509.DNSName("secret.example.test")
+    assert client.set_crl_shards("hybrid", 2).crl_shards.count == 2
+    assert client.set_crl_shards("hybrid", None).crl_shards.published == [2]
     assert sorted(client.issuer("hybrid").roots) == ["classic-root", "slh-dsa-root"]
 
     job = client.submit_issuer(
@@ -598,7 +600,14 @@ def test_access(blank, tags):
 
 
 @covers("audit")
-def test_the_audit_trail(client):
+def test_the_audit_trail(client, served):
+    now = datetime.now(UTC)
+    usual = {"kind": "leaves", "created_at": now, "earliest": now, "latest": now, "sha256": ""}
+    with closing(Database.of(served.installation.settings)) as database, database.write() as db:
+        for name in "ab":
+            archives.add(db, archives.Archive(name=name, records=1, size=1, **usual))
+    assert [each.name for each in client.archives(kind="leaves")] == ["b", "a"]
+
     since = datetime.now(UTC) - timedelta(hours=1)
     client.create_token("audited", role="auditor")
     client.revoke_token("audited")
@@ -641,6 +650,9 @@ def test_what_needs_no_token(client):
         assert ocsp.load_der_ocsp_response(response).certificate_status.name == "GOOD"
     publish_crl(client, "ecdsa")
     assert x509.load_der_x509_crl(client.crl("ecdsa")).issuer == issuer.subject
+    client.create_issuer("divided", algorithm="ECDSA-P256", parent="classic-root")
+    client.set_crl_shards("divided", 2)
+    assert client.crl("divided", shard="1-of-2") != client.crl("divided", shard="2-of-2")
     assert client.chain_crls("ecdsa", root="classic-root").count("BEGIN X509 CRL") == 2
 
     client.check_alive()

@@ -32,6 +32,7 @@ NOT_RUN = {
     r"concern dismiss": "tests/health/test_every_door.py does this with a concern to dismiss",
     r"softhsm2-util|--key-store": "tests/hsm/ does this with tokens of its own",
     r"hashroot key lock": "tests/signer/test_locks.py does this on a CA of its own",
+    r"hashroot archive": "tests/custody/test_retention.py does this with records that are old",
     r"hashroot user link": "tests/access/test_sign_on.py does this with a provider",
     r"hashroot workload set|--token-file /run": "tests/access/test_workloads.py has an issuer",
     r"--parent vault-root": "tests/custody/test_other_cas.py does this with two CAs",

@@ -1,13 +1,19 @@
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from hashroot import clock
 from hashroot.cli import inputs, output
 from hashroot.cli.connect import connect
 from hashroot.cli.output import AlwaysJson, Json
-from hashroot.errors import BadInputError
+from hashroot.errors import BadInputError, NotFoundError
 from hashroot.text import decode_text
+
+if TYPE_CHECKING:
+    from hashroot.models.audit import TrailCheck
+    from hashroot.models.interface import CaInterface
 
 app = typer.Typer(name="audit", help="Who did what, when, and from where.")
 
@@ -16,6 +22,31 @@ Actor = Annotated[str | None, typer.Option(help="Like user:dana, token:build or 
 Action = Annotated[str | None, typer.Option(help="An action or its beginning, like `key.`")]
 Target = Annotated[str | None, typer.Option(help="What was acted on: a name, a host or a serial.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only from then on.")]
+Checkpoints = Annotated[
+    list[Path] | None, typer.Option("--checkpoint", help="An earlier one. Repeatable.")
+]
+
+
+def read_checkpoints(paths: list[Path] | None) -> "TrailCheck":
+    from hashroot.models.audit import Checkpoint, TrailCheck
+
+    given = []
+    for path in paths or ():
+        try:
+            given.append(Checkpoint.model_validate_json(decode_text(inputs.read_file(path))))
+        except ValueError:
+            raise BadInputError("bad_checkpoint", f"{path} is not a checkpoint") from None
+        except BadInputError as error:
+            raise BadInputError(error.code, f"{path}: {error.detail}") from None
+    return inputs.build(TrailCheck, checkpoints=given)
+
+
+def _note_archives(ca: "CaInterface") -> None:
+    with suppress(NotFoundError):  # an older server has no archives, and no route for them
+        for last in ca.archives("audit", 1).items:
+            output.note(
+                f"Entries until {clock.format_time(last.latest)} are in archives, not here."
+            )
 
 
 @app.command("list")
@@ -34,6 +65,7 @@ def list_entries(
     filters = {"actor": actor, "action": action, "target": target, "since": since}
     with connect() as ca:
         page = ca.audit_entries(inputs.build(AuditQuery, limit=limit, cursor=cursor, **filters))
+        _note_archives(ca)
     rows = [(e.at, e.actor, e.address, e.action, e.target) for e in page.items]
     output.page(page, ("at", "actor", "from", "action", "target"), rows, json=json)
 
@@ -57,6 +89,7 @@ def export(
     form = form or ("csv" if out.suffix.lower() == ".csv" else "jsonl")
     with connect() as ca, output.file(out) as file:
         file.writelines(ca.export_audit(form, wanted))
+        _note_archives(ca)
 
 
 @app.command()
@@ -68,27 +101,21 @@ def checkpoint(json: AlwaysJson = True) -> None:
 
 @app.command()
 def verify(
-    checkpoints: Annotated[
-        list[Path] | None, typer.Option("--checkpoint", help="An earlier one. Repeatable.")
-    ] = None,
+    checkpoints: Checkpoints = None,
     json: Json = False,
 ) -> None:
     """Look for edited, removed or reordered entries. Exits with 1 if there are any."""
-    from hashroot.models.audit import Checkpoint, TrailCheck
-
-    given = []
-    for path in checkpoints or ():
-        try:
-            given.append(Checkpoint.model_validate_json(decode_text(inputs.read_file(path))))
-        except ValueError:
-            raise BadInputError("bad_checkpoint", f"{path} is not a checkpoint") from None
-        except BadInputError as error:
-            raise BadInputError(error.code, f"{path}: {error.detail}") from None
+    request = read_checkpoints(checkpoints)
     with connect() as ca:
-        verdict = ca.verify_audit(inputs.build(TrailCheck, checkpoints=given))
+        verdict = ca.verify_audit(request)
     if json:
         output.as_json(verdict)
     else:
         shown = dict(verdict) | {"problems": "\n".join(verdict.problems)}
+        shown["archived"] = (
+            f"{verdict.archived}, which `hashroot archive verify` checks"
+            if verdict.archived
+            else None
+        )
         output.fields({name.capitalize(): value for name, value in shown.items()})
     raise typer.Exit(0 if verdict.intact else 1)

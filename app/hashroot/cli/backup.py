@@ -28,6 +28,8 @@ def backup(
     output.make_way_for(file)
     with local() as ca:
         _print(ca.back_up(file), json=json)
+        if ca.archives(None, 1).items:
+            output.note("The backup does not hold the archives; copy their directory too.")
 
 
 def restore(

@@ -64,6 +64,7 @@ _COMMANDS: Panels = {
         "workload": "workloads:app",
         "approval": "people:approvals",
         "audit": "audit:app",
+        "archive": "archives:app",
     },
     "Key custody": {
         "key": "keys:app",

@@ -37,6 +37,7 @@ from hashroot.models.acme import (
     EarlyRenewalRequest,
     NewBinding,
 )
+from hashroot.models.archives import ArchiveInfo
 from hashroot.models.audit import (
     AuditEntry,
     AuditFilter,
@@ -622,6 +623,12 @@ class Client(CaInterface):
 
     def verify_audit(self, request: TrailCheck) -> TrailVerdict:
         return self._call(TrailVerdict, "POST", _path("audit", "verify"), request)
+
+    def archives(
+        self, kind: str | None = None, limit: int = MAX_PAGE, cursor: str | None = None
+    ) -> Page[ArchiveInfo]:
+        path = _path("archives")
+        return self._call(Page[ArchiveInfo], "GET", path, kind=kind, limit=limit, cursor=cursor)
 
     def check_alive(self) -> None:
         """Raises unless the server answers."""

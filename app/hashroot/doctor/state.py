@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from hashroot import clock
+from hashroot.authority.audit import audit_trail
 from hashroot.authority.context import Authority
 from hashroot.doctor.findings import Finding, failure, warning
 from hashroot.store import audit, server
@@ -40,16 +41,16 @@ def clocks(authority: Authority) -> Iterator[Finding]:
 
 def backup(authority: Authority) -> Iterator[Finding]:
     with authority.database.read() as connection:
-        made = audit.search(connection, audit.Filter(action="ca.backup"), None, 1)
-        restored = audit.search(connection, audit.Filter(action="ca.restore"), None, 1)
+        made = audit_trail.latest(connection, "ca.backup")
+        restored = audit_trail.latest(connection, "ca.restore")
     newest_key = max(
         (each.created_at for each in authority.hierarchy().issuers.values()), default=None
     )
     advice = "Run `hashroot backup FILE`, and keep the file on another machine."
-    if not made or (restored and made[0].at < restored[0].at):
+    if not made or (restored and made[0] < restored[0]):
         since = "was made since the CA was restored" if restored else "was ever made"
         yield warning(f"no backup {since}", advice)
-    elif newest_key and made[0].at < newest_key:
+    elif newest_key and made[0] < newest_key:
         yield warning("an issuer is newer than the last backup", advice)
-    elif clock.now() - made[0].at > _OLD_BACKUP:
-        yield warning(f"the last backup is from {clock.format_time(made[0].at)}", advice)
+    elif clock.now() - made[0] > _OLD_BACKUP:
+        yield warning(f"the last backup is from {clock.format_time(made[0])}", advice)

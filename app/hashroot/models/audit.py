@@ -75,4 +75,5 @@ class TrailVerdict(BaseModel):
     entries: int
     checkpointed: int = Field(description="How many of them a signature covers.")
     unchained: int = Field(description="Events too new to have joined the chain.")
+    archived: int = Field(default=0, description="The first so many are in archive files.")
     problems: list[str]

@@ -26,6 +26,7 @@ from hashroot.models.acme import (
     EarlyRenewalRequest,
     NewBinding,
 )
+from hashroot.models.archives import ArchiveInfo
 from hashroot.models.audit import (
     AuditEntry,
     AuditFilter,
@@ -524,3 +525,8 @@ class CaInterface(Protocol):
 
     def verify_audit(self, request: TrailCheck) -> TrailVerdict:
         """Check the trail's hash chain, and that it agrees with the given checkpoints."""
+
+    def archives(
+        self, kind: str | None = None, limit: int = MAX_PAGE, cursor: str | None = None
+    ) -> Page[ArchiveInfo]:
+        """The files to which leaves and audit entries have been moved, newest first."""

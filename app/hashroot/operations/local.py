@@ -1,6 +1,6 @@
 """What only a command on the CA's own machine can do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,10 +11,13 @@ from hashroot.authority.issuers import importing, offline, orphans, outside_cas
 from hashroot.authority.jobs import job_queue
 from hashroot.authority.keys import locking
 from hashroot.authority.nodes import joining
+from hashroot.authority.retention import archiving, checking, leaves
 from hashroot.authority.revocation import crl_merge
 from hashroot.authority.signing_keys import lifecycle
 from hashroot.identity.roles import Permission
 from hashroot.models.access import UserInfo
+from hashroot.models.archives import ArchivedLeaf, ArchiveInfo, ArchiveVerdict
+from hashroot.models.audit import TrailCheck
 from hashroot.models.issuers import (
     CaConstraints,
     IssuerDefinition,
@@ -116,3 +119,23 @@ class LocalOperations(Operations):
     @requires(Permission.LOCAL)
     def mail_digest(self) -> None:
         digest.mail_now(self.authority)
+
+    @requires(Permission.LOCAL)
+    def archive(self) -> Iterator[ArchiveInfo]:
+        return archiving.run(self.authority, self.principal)
+
+    @requires(Permission.LOCAL)
+    def count_archivable(self) -> dict[str, int]:
+        return archiving.count_due(self.authority)
+
+    @requires(Permission.LOCAL)
+    def verify_archives(self, request: TrailCheck, directory: Path | None) -> ArchiveVerdict:
+        return checking.verify(self.authority, request.checkpoints, directory)
+
+    @requires(Permission.LOCAL)
+    def find_archived(self, text: str, directory: Path | None) -> list[ArchivedLeaf]:
+        return leaves.find(self.authority, text, directory)
+
+    @requires(Permission.LOCAL)
+    def restore_archive(self, name: str, directory: Path | None) -> int:
+        return leaves.put_back(self.authority, self.principal, name, directory)

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from hashroot.authority.audit import audit_log, audit_trail
 from hashroot.authority.health import concerns, gauges, overview
 from hashroot.authority.nodes import roster
+from hashroot.authority.retention import archiving, checking
 from hashroot.identity.roles import Permission
+from hashroot.models.archives import ArchiveInfo
 from hashroot.models.audit import (
     AuditEntry,
     AuditFilter,
@@ -14,7 +16,7 @@ from hashroot.models.audit import (
     TrailCheck,
     TrailVerdict,
 )
-from hashroot.models.common import Page
+from hashroot.models.common import MAX_PAGE, Page
 from hashroot.models.health import Concern, DismissRequest
 from hashroot.models.nodes import NodeInfo
 from hashroot.models.overview import Overview
@@ -71,4 +73,10 @@ class OversightOperations(OperationGroup):
 
     @requires(Permission.AUDIT)
     def verify_audit(self, request: TrailCheck) -> TrailVerdict:
-        return audit_trail.verify(self.authority, request.checkpoints)
+        return checking.verify_trail(self.authority, request.checkpoints)
+
+    @requires(Permission.AUDIT)
+    def archives(
+        self, kind: str | None = None, limit: int = MAX_PAGE, cursor: str | None = None
+    ) -> Page[ArchiveInfo]:
+        return archiving.list_archives(self.authority, kind, limit, cursor)

@@ -75,13 +75,17 @@ def add(
     stored = insert_rows(connection, certificates, values, ("issuer_id", "serial", "id"))
     assigned = {(issuer_id, serial): row_id for issuer_id, serial, row_id in stored}
     ids = [assigned[row.issuer_id, row.serial] for row in rows]
+    add_names(connection, ids, names)
+    return ids
+
+
+def add_names(connection: Connection, ids: Sequence[int], names: Sequence[set[str]]) -> None:
     index = [
         {"name": name, "certificate_id": row_id}
         for row_id, its_names in zip(ids, names, strict=True)
         for name in {name.lower() for name in its_names}
     ]
     insert_rows(connection, certificate_names, index)
-    return ids
 
 
 def with_serial(connection: Connection, serial: str) -> list[CertificateRow]:

@@ -13,9 +13,9 @@ from itertools import groupby
 from typing import Any
 from zlib import crc32
 
-from sqlalchemy import ColumnElement, Connection, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, delete, false, func, or_, select
 
-from hashroot.store import bulk, statistics
+from hashroot.store import bulk, ca, statistics
 from hashroot.store.database import Database
 from hashroot.store.planner_hints import inline
 from hashroot.store.tables import block_groups, block_marks, certificates
@@ -46,6 +46,7 @@ def summarise_some(database: Database) -> bool:
     if database.file:
         return False
     with database.read() as connection:
+        generation = ca.generation(connection)
         start = connection.scalar(select(func.min(_ID)).where(_summarised(connection) <= _ID))
     end = statistics.settled_id(database) >> BITS << BITS
     if start is None or start >= end:
@@ -55,13 +56,32 @@ def summarise_some(database: Database) -> bool:
     with database.read() as connection:
         rows = connection.execute(query.order_by(_ID)).all()
     blocks = [(block, list(its)) for block, its in groupby(rows, lambda row: row.id >> BITS)]
+    if not blocks:  # they were archived this moment
+        return True
     marks = [{"block": block, "marks": _marks(its)} for block, its in blocks]
     groups = [group for block, its in blocks for group in _groups(block, its)]
     with database.write() as connection:
+        # Archived leaves may have been put back meanwhile, and earlier summaries forgotten.
+        if ca.generation(connection, hold=True) != generation:
+            return True
         for table, new in ((block_marks, marks), (block_groups, groups)):
             statement = bulk.insertion(table, tuple(new[0]), ()) + " ON CONFLICT DO NOTHING"
             connection.exec_driver_sql(statement, (bulk.document(table, new),))
     return True
+
+
+def forget_emptied(connection: Connection, deleted: Iterable[int]) -> None:
+    """All but the last block, which says how far the summaries reach."""
+    tail = _summarised(connection) >> BITS
+    for block in {each >> BITS for each in deleted if (each >> BITS) + 1 < tail}:
+        if connection.scalar(select(_ID).where(_within([block])).limit(1)) is None:
+            for table in (block_marks, block_groups):
+                connection.execute(delete(table).where(table.c.block == block))
+
+
+def forget_from(connection: Connection, row_id: int) -> None:
+    for table in (block_marks, block_groups):
+        connection.execute(delete(table).where(table.c.block >= row_id >> BITS))
 
 
 def _marks(rows: Sequence[Any]) -> list[int]:

@@ -6,23 +6,26 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from hashroot import clock
 from hashroot.errors import HashrootError
 from hashroot.store.database import Database, upsert
 from hashroot.store.tables import setbacks
 
+THE_CA = 0
+
 _NOTED_EVERY = timedelta(minutes=1)
 
 
 class Task(StrEnum):
-    """What a timer does for an issuer."""
+    """What a timer does for an issuer, or for `THE_CA`."""
 
     CRL = "crl"
     SHARDS = "shards"
     RESPONDER = "responder"
     RENEWAL = "renewal"
+    RETENTION = "retention"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,11 @@ def recording(database: Database, task: Task, issuer_id: int) -> Iterator[None]:
         with suppress(HashrootError):
             _note(database, Setback(task, issuer_id, clock.now(), detail))
         raise
+
+
+def forget(connection: Connection, task: Task, issuer_id: int) -> None:
+    """For work of which no other node can tell whether it is still due."""
+    connection.execute(delete(setbacks).filter_by(task=task, issuer_id=issuer_id))
 
 
 def _note(database: Database, setback: Setback) -> None:

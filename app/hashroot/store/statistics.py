@@ -79,6 +79,14 @@ def roll_up(database: Database, now: datetime) -> None:
                 connection.execute(chunk.values(tallied=True))
 
 
+def start_afresh(connection: Connection) -> None:
+    """A roll-up that is under way then stores nothing."""
+    empty: dict[str, Any] = {"days": {}, "live": [], "lasting": []}
+    connection.execute(
+        update(tallies).values(edition=tallies.c.edition + 1, through_id=0, counts=empty)
+    )
+
+
 def _last_id(connection: Connection) -> int:
     return connection.scalar(select(func.max(_COLUMN.id))) or 0
 

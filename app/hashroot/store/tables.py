@@ -565,6 +565,26 @@ audit_checkpoints = Table(
     _required("content", JSON),
 )
 
+# The files to which retention has moved leaves, or a stretch of the audit trail.
+archives = Table(
+    "archives",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("kind", Text),
+    _required("created_at", UtcTime),
+    _required("records", BigInteger),
+    _required("size", BigInteger),
+    _required("sha256", Text),
+    # The first and last expiry of its leaves, or time of its entries.
+    _required("earliest", UtcTime),
+    _required("latest", UtcTime),
+    # Of the trail: the stretch follows this position, so no two can hold the same.
+    Column("after_position", BigInteger, unique=True),
+    Column("last_hash", LargeBinary),
+    # What the CA must still know of its contents.
+    _required("notes", JSON),
+)
+
 # Every key that the signer holds or has held. Whatever has a key refers to it by id.
 registered_keys = Table(
     "registered_keys",

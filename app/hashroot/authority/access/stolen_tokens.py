@@ -12,6 +12,7 @@ from hashroot.models.access import Made, TokenActivity
 from hashroot.store import (
     acme_accounts,
     approvals,
+    archives,
     audit,
     cmp,
     manufacturers,
@@ -69,6 +70,11 @@ def activity(authority: Authority, name: str) -> TokenActivity:
         )
         actions = audit.actions_of(connection, actor)
         made, warnings = list[Made](), []
+        if (last := archives.last_of_trail(connection)) and token.created_at <= last.latest:
+            warnings.append(
+                f"what it did until {clock.format_time(last.latest)} is in the audit trail's "
+                "archives, and is not shown here"
+            )
         for action in actions.keys() - _ONLY_COUNTED:
             wanted = audit.Filter(actors=[actor], action=action)
             entries = audit.search(connection, wanted, None, _MOST_MADE)

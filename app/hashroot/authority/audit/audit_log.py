@@ -63,7 +63,7 @@ def record_refusal(
         audit.record(connection, *tried, event)
 
 
-def _describe(entry: Entry) -> AuditEntry:
+def describe(entry: Entry) -> AuditEntry:
     digest = entry.hash.hex() if entry.hash else None
     return AuditEntry.model_validate(vars(entry) | {"at": audit_trail.stamp(entry), "hash": digest})
 
@@ -96,7 +96,7 @@ def search(authority: Authority, query: AuditQuery) -> Page[AuditEntry]:
         found = audit.search(connection, _filter(connection, query), before, query.limit + 1)
     page = found[: query.limit]
     cursor = f"{page[-1].id:x}" if len(found) > len(page) else None
-    return Page(items=list(map(_describe, page)), next_cursor=cursor)
+    return Page(items=list(map(describe, page)), next_cursor=cursor)
 
 
 def export(authority: Authority, form: Format, given: AuditFilter | None) -> Iterator[bytes]:
@@ -113,7 +113,7 @@ def _chunks(authority: Authority, form: Format, wanted: audit.Filter) -> Iterato
     after = 0
     while True:
         with authority.database.read() as connection:
-            entries = list(map(_describe, audit.chained(connection, after, _CHUNK, wanted)))
+            entries = list(map(describe, audit.chained(connection, after, _CHUNK, wanted)))
         if not entries:
             return
         if form == "csv":

@@ -6,8 +6,9 @@ afterwards, a second or so later.
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from pydantic import ValidationError
 from sqlalchemy import Connection
@@ -19,11 +20,15 @@ from hashroot.crypto.algorithms import load_public_key
 from hashroot.errors import ConflictError, HashrootError, RefusedError
 from hashroot.models.audit import Checkpoint, TrailVerdict
 from hashroot.signer.messages import KeySpec, Purpose, Role, checkpoint_body
-from hashroot.store import audit, ca
+from hashroot.store import archives, audit, ca
+from hashroot.store.archives import Archive
 from hashroot.store.audit import Entry
 
+ARCHIVED = "archive.write"
+REMEMBERED = ("ca.backup", "ca.restore")
+
 _CHUNK = 2000
-_MOST_PROBLEMS = 20
+MOST_PROBLEMS = 20
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -43,6 +48,34 @@ def _link(previous: bytes, position: int, entry: Entry) -> bytes:
         entry.details,
     ]
     return hashlib.sha256(previous + _canonical(fields).encode()).digest()
+
+
+class Walk:
+    """Follows the chain from some position, and notes whatever is wrong with it."""
+
+    def __init__(
+        self, expected: Mapping[int, set[str]], position: int = 0, previous: bytes = b""
+    ) -> None:
+        """`expected` has the hashes that something else gives for some positions."""
+        self._expected, self.position, self.hash = expected, position, previous
+        self.problems: list[str] = []
+
+    def step(self, entry: Entry) -> None:
+        assert entry.position is not None
+        if entry.position != self.position + 1:
+            self._note(f"entries {self.position + 1} to {entry.position - 1} were removed")
+        elif entry.hash != _link(self.hash, entry.position, entry):
+            self._note(f"entry {entry.position} was edited or moved")
+        self.position, self.hash = entry.position, entry.hash or b""
+        self.compare()
+
+    def compare(self) -> None:
+        if self._expected.get(self.position, set()) - {self.hash.hex()}:
+            self._note(f"the trail up to entry {self.position} is not the one on record")
+
+    def _note(self, problem: str) -> None:
+        if len(self.problems) < MOST_PROBLEMS:
+            self.problems.append(problem)
 
 
 def create_key(authority: Authority, algorithm: str) -> None:
@@ -104,46 +137,74 @@ def checkpoint(authority: Authority) -> Checkpoint:
     return made
 
 
-def chain(connection: Connection) -> Iterator[Entry]:
-    after = None
+def chain(connection: Connection, after: int | None = None) -> Iterator[Entry]:
     while entries := audit.chained(connection, after, _CHUNK):
         yield from entries
         after = entries[-1].position or 0
 
 
 def verify(authority: Authority, given: Sequence[Checkpoint]) -> TrailVerdict:
+    """The part that is in the database. It compares no checkpoint of the archived part."""
     for each in given:
         _require_not_foreign(authority, each)
     problems: list[str] = []
     with authority.database.snapshot() as connection:
-        expected = _signed_hashes(authority, connection, given, problems)
+        stored = audit.checkpoints(connection)
+        expected = signed_hashes(authority, connection, [*stored, *given], problems)
         covered = max(expected, default=0)
         end, end_hash = audit.head(connection)
+        last = archives.last_of_trail(connection)
+        archived = last.last_position if last else 0
+        accounted_for, signed = last is None, last is None or archived in expected
         expected.setdefault(end, set()).add(end_hash.hex())
-        position, previous = 0, b""
-        for entry in chain(connection):
-            assert entry.position is not None
-            if entry.position != position + 1:
-                problems.append(f"entries {position + 1} to {entry.position - 1} were removed")
-            elif entry.hash != _link(previous, entry.position, entry):
-                problems.append(f"entry {entry.position} was edited or moved")
-            position, previous = entry.position, entry.hash or b""
-            if expected.get(position, set()) - {previous.hex()}:
-                problems.append(f"the trail up to entry {position} is not the one on record")
-        if max(expected) > position:
+        walk = Walk(expected, archived, (last and last.last_hash) or b"")
+        if last:
+            walk.compare()
+        for entry in chain(connection, archived or None):
+            walk.step(entry)
+            accounted_for = accounted_for or (last is not None and records(entry, last))
+        problems += walk.problems
+        if last and not accounted_for:  # its entry may be too new to have joined the chain
+            wanted = audit.Filter(targets=[last.name], action=ARCHIVED)
+            new = (e for e in audit.search(connection, wanted, None, 1) if e.position is None)
+            accounted_for = any(records(each, last) for each in new)
+        if not (accounted_for and signed):
+            problems.append(f"entries 1 to {archived} were removed, and not by archiving them")
+        if max(expected) > walk.position:
             problems.append(
-                f"the trail ends at entry {position}, but it had reached {max(expected)}"
+                f"the trail ends at entry {walk.position}, but it had reached {max(expected)}"
             )
-        elif position > end:
+        elif walk.position > end:
             problems.append(f"entries after {end} were added behind the CA's back")
         unchained = audit.count_unchained(connection)
     return TrailVerdict(
         intact=not problems,
-        entries=position,
-        checkpointed=min(covered, position),
+        entries=walk.position,
+        checkpointed=min(covered, walk.position),
         unchained=unchained,
-        problems=problems[:_MOST_PROBLEMS],
+        archived=archived,
+        problems=problems[:MOST_PROBLEMS],
     )
+
+
+def details_of(archive: Archive) -> dict[str, object]:
+    """What the trail says of an archive as it is written."""
+    details: dict[str, object] = {"records": archive.records, "sha256": archive.sha256}
+    return details | ({"through": archive.last_position} if archive.kind == archives.AUDIT else {})
+
+
+def records(entry: Entry, archive: Archive) -> bool:
+    same = (entry.action, entry.target) == (ARCHIVED, archive.name)
+    return same and details_of(archive).items() <= entry.details.items()
+
+
+def latest(connection: Connection, action: str) -> tuple[datetime, str] | None:
+    """The time and target of the last entry with one of `REMEMBERED`, even if that is archived."""
+    for entry in audit.search(connection, audit.Filter(action=action), None, 1):
+        return entry.at, entry.target
+    last = archives.last_of_trail(connection)
+    noted = last.notes.get(action) if last else None
+    return (datetime.fromisoformat(noted[0]), noted[1]) if noted else None
 
 
 def _signer(given: Checkpoint) -> bytes | None:
@@ -165,12 +226,12 @@ def _require_not_foreign(authority: Authority, given: Checkpoint) -> None:
         )
 
 
-def _signed_hashes(
-    authority: Authority, connection: Connection, given: Sequence[Checkpoint], problems: list[str]
+def signed_hashes(
+    authority: Authority, connection: Connection, checkpoints: Iterable[object], problems: list[str]
 ) -> dict[int, set[str]]:
     key = ca.audit_key(connection)
     hashes: dict[int, set[str]] = {}
-    for fields in [*audit.checkpoints(connection), *given]:
+    for fields in checkpoints:
         with suppress(ValidationError):
             each = Checkpoint.model_validate(fields)
             if key and each.ca == authority.identity.id and _signer(each) == key[1]:

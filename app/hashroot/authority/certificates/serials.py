@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from hashroot.authority.hierarchy import Hierarchy, Issuer
 from hashroot.errors import BadInputError, NotFoundError, RefusedError
 from hashroot.pkix.certificate import format_serial
-from hashroot.store import certificates
+from hashroot.store import archives, certificates
 from hashroot.store.certificates import CertificateRow
 
 AMBIGUOUS = "ambiguous_serial"
@@ -67,6 +67,8 @@ def find_row(connection: Connection, text: str) -> CertificateRow:
             decimal = _as_decimal(text)
             known = decimal and certificates.with_serial(connection, decimal)
             hint = f" in hex; if that is decimal, write 0x{decimal}" if known else ""
+            if not known and archives.newest(connection, archives.LEAVES, 1):
+                hint = " in the database; if it expired long ago, try `hashroot archive find`"
             raise NotFoundError(
                 "unknown_certificate", f"no certificate has the serial {text}{hint}"
             )

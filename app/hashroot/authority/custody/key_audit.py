@@ -18,7 +18,7 @@ from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.crl import Crl
 from hashroot.pkix.reader import Kind, read_any
 from hashroot.signer.messages import Purpose
-from hashroot.store import certificates, ledger, revocations, shards, signatures
+from hashroot.store import archives, certificates, ledger, revocations, shards, signatures
 
 _UNSTORED = {
     Purpose.CRL: "CRLs that a later one has replaced",
@@ -61,6 +61,7 @@ def audit_key(authority: Authority, name: str, request: AuditRequest) -> KeyAudi
         entries = {entry.index: entry for entry in ledger.entries(connection, key_id)}
         skipped = ledger.skipped(connection, key_id)
         sighted = ledger.sighted(connection, key_id)
+        archived = archives.indexes_of(connection, key_id)
 
     problems = _runs(sorted(_conflicts(state, entries, skipped, signed, sighted)))
     problems += _holes(state, entries, skipped)
@@ -72,7 +73,8 @@ def audit_key(authority: Authority, name: str, request: AuditRequest) -> KeyAudi
         what = "signatures" if key.signing_key else "certificates or CRLs"
         explanation = f"{unverified} stored {what} do not verify under this key"
         problems.append(IndexRange(first=0, last=state.next_index - 1, explanation=explanation))
-    gaps = _runs((i, _why_unstored(entry)) for i, entry in entries.items() if i not in signed)
+    unseen = (entry for index, entry in entries.items() if index not in signed)
+    gaps = _runs((each.index, _why_unstored(each, archived.get(each.index))) for each in unseen)
     gaps += [_describe_skip(gap, sighted) for gap in skipped]
     return KeyAudit(
         issuer=key.name,
@@ -133,7 +135,9 @@ def _holes(
         reached = max(reached, stop)
 
 
-def _why_unstored(entry: ledger.Entry) -> str:
+def _why_unstored(entry: ledger.Entry, archive: str | None) -> str:
+    if archive:
+        return f"certificates that were checked against the ledger, and moved to {archive}"
     if not entry.signed:
         return "reserved, but the signer stopped before it released a signature"
     return _UNSTORED.get(Purpose(entry.purpose), f"a {entry.purpose} that is not stored here")

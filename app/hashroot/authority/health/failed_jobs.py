@@ -1,6 +1,7 @@
 """Whether work that was accepted is getting done."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from hashroot.authority.health import digest
 from hashroot.authority.health.survey import Finding, Survey, finding
@@ -8,8 +9,10 @@ from hashroot.authority.inventory import bulk_revocation
 from hashroot.models.inventory import BulkRevocationRequest
 from hashroot.store import jobs
 from hashroot.store.jobs import Job, Status
+from hashroot.store.setbacks import Task
 
 _LOOKED_AT = 100
+_TRIED_WITHIN = timedelta(hours=3)
 
 
 def findings(survey: Survey) -> Iterator[Finding]:
@@ -33,6 +36,16 @@ def findings(survey: Survey) -> Iterator[Finding]:
     if last and last.result and last.status != Status.DONE:
         summary = "The digest could not be sent by e-mail"
         yield finding("digest_unsent", "warning", summary, last.result["detail"], level="unsent")
+    # It is tried hourly, so an older failure is of a node that has been told to stop trying.
+    if (failure := survey.last_failure(Task.RETENTION)) and survey.now - failure.at < _TRIED_WITHIN:
+        yield finding(
+            "archiving_failed",
+            "warning",
+            "Old records could not be moved to archives",
+            failure.detail,
+            command="hashroot archive run",
+            level="failed",
+        )
 
 
 def _is_made_up_for(job: Job, others: Sequence[Job]) -> bool:

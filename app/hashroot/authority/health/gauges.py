@@ -20,7 +20,7 @@ from hashroot.models.health import Severity
 from hashroot.models.issuers import IssuerInfo, IssuerStatus, KeyUse
 from hashroot.models.nodes import NodeStatus
 from hashroot.models.revocation import CrlInfo, CrlShards
-from hashroot.store import cmp, jobs, server, signatures, sizes
+from hashroot.store import archives, cmp, jobs, server, signatures, sizes
 
 
 class Gauge(Enum):
@@ -52,6 +52,7 @@ class Gauge(Enum):
     LEAVES_OVERDUE = "Those of them that are in the last quarter of their life"
     JOBS_UNFINISHED = "Jobs that are queued or running"
     TABLE_ROWS = "Rows in a table that is purged"
+    ARCHIVED_RECORDS = "Leaves, or audit entries, that have been moved to archives"
     DATABASE_BYTES = "The size of the database"
 
 
@@ -83,6 +84,8 @@ def _from_database(authority: Authority) -> Iterator[Reading]:
         yield Reading(Gauge.CMP_UNCONFIRMED, cmp.unconfirmed(connection))
         yield Reading(Gauge.JOBS_UNFINISHED, jobs.unfinished(connection))
         yield Reading(Gauge.DATABASE_BYTES, sizes.total_bytes(connection))
+        for kind, records in archives.totals(connection).items():
+            yield Reading(Gauge.ARCHIVED_RECORDS, records, {"kind": kind})
         for table, rows in sizes.purged_rows(connection).items():
             yield Reading(Gauge.TABLE_ROWS, rows, {"table": table})
     hierarchy = authority.hierarchy()

@@ -99,6 +99,10 @@ class Survey:
         found = self._setbacks.get((task, issuer.id))
         return found.detail if found and due_since <= min(found.at, self.now) else None
 
+    def last_failure(self, task: setbacks.Task) -> setbacks.Setback | None:
+        """Of a task for the whole CA, unless it has succeeded since."""
+        return self._setbacks.get((task, setbacks.THE_CA))
+
     def rotation_of(self, owner: KeyOwner) -> str:
         """The command, with a free name or that of a successor whose rotation was cut short."""
         stem, _, suffix = owner.name.rpartition("-")

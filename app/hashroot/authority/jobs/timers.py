@@ -15,6 +15,7 @@ from hashroot.authority.fleet import census
 from hashroot.authority.health import announcing, concerns, digest
 from hashroot.authority.issuers import orphans, renewal
 from hashroot.authority.jobs import job_queue
+from hashroot.authority.retention import archiving
 from hashroot.authority.revocation import crl_merge, crls, responders, sharding
 from hashroot.errors import HashrootError
 from hashroot.store import (
@@ -118,5 +119,6 @@ JOBS = (
     Job("sending the digest", digest.send_if_due, 60),
     Job("logging concerns", announcing.log, 3600),
     Job("looking for orphan keys", orphans.review, 3600),
+    Job("archiving", archiving.run_if_on, 3600),
     Job("purging", purge, 600),
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection
 
 from hashroot import clock
+from hashroot.authority.audit import audit_trail
 from hashroot.authority.context import Authority
 from hashroot.authority.hierarchy import Hierarchy, SigningKey
 from hashroot.authority.signing_keys import formats, grants
@@ -20,7 +21,7 @@ from hashroot.models.signing import (
     SigningKeyStatus,
 )
 from hashroot.pkix.certificate import read_certificates
-from hashroot.store import audit, certificates, ledger, signatures
+from hashroot.store import certificates, ledger, signatures
 from hashroot.store.signatures import SignatureRow
 
 
@@ -87,10 +88,11 @@ def search(authority: Authority, principal: Principal, query: SignatureQuery) ->
 
 def _doubts(connection: Connection, keys: Sequence[SigningKey]) -> Iterator[str]:
     """Why a signature may exist that is not on record."""
-    for event in audit.search(connection, audit.Filter(action="ca.restore"), None, 1):
-        if any(key.created_at <= event.at for key in keys):
+    if restored := audit_trail.latest(connection, "ca.restore"):
+        at, source = restored
+        if any(key.created_at <= at for key in keys):
             yield (
-                f"the CA was restored at {clock.format_time(event.at)} from {event.target}, "
+                f"the CA was restored at {clock.format_time(at)} from {source}, "
                 "so what was signed between those times is not on record"
             )
     states = ledger.states(connection)

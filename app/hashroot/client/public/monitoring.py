@@ -8,6 +8,7 @@ from hashroot.client import rest
 from hashroot.client.public.arguments import as_time, build
 from hashroot.client.public.results import TrailVerdict, all_pages
 from hashroot.errors import BadInputError
+from hashroot.models.archives import ArchiveInfo
 from hashroot.models.audit import AuditEntry, AuditFilter, AuditQuery, Checkpoint, TrailCheck
 from hashroot.models.health import Concern, DismissRequest
 from hashroot.models.nodes import NodeInfo
@@ -86,6 +87,10 @@ class MonitoringMethods:
         """All that match, oldest first, in chunks as they arrive. A cut transfer raises."""
         wanted = build(AuditFilter, actor=actor, action=action, target=target, since=as_time(since))
         return self._api.export_audit(form, wanted)
+
+    def archives(self, *, kind: Literal["leaves", "audit"] | None = None) -> Iterator[ArchiveInfo]:
+        """The files to which retention has moved records, newest first."""
+        yield from all_pages(lambda limit, cursor: self._api.archives(kind, limit, cursor))
 
     def audit_checkpoint(self) -> Checkpoint:
         """A signed statement of the trail so far. Keep its `model_dump_json()` outside the CA."""

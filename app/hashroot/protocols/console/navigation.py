@@ -29,5 +29,6 @@ NAVIGATION = {
         ("/nodes", "Nodes", "nodes"),
         ("/jobs", "Jobs", "jobs"),
         ("/audit", "Audit trail", "audit_entries"),
+        ("/archives", "Archives", "archives"),
     ],
 }

@@ -16,7 +16,13 @@ def trail(context: RequestContext) -> Response:
     entries = None
     with context.searching(many="target"):
         entries = context.ca.audit_entries(context.build(AuditQuery, context.query))
-    return context.render("audit", entries=entries)
+    return context.render("audit", entries=entries, archived=context.ca.archives("audit", 1).items)
+
+
+@pages.get("/console/archives", Operations.archives)
+def archives(context: RequestContext) -> Response:
+    cursor = context.query.get("cursor") or None
+    return context.render("archives", archives=context.ca.archives(None, 50, cursor))
 
 
 @pages.post("/console/audit/verify", Operations.verify_audit, trail, checkpoint="checkpoint")
@@ -31,6 +37,8 @@ def verify(context: RequestContext) -> Response:
         f"The trail {'is intact' if verdict.intact else 'has been tampered with'}. It has "
         f"{verdict.entries:,} entries, of which a signature covers {verdict.checkpointed:,}."
     )
+    if verdict.archived:
+        message += f" The first {verdict.archived:,} are archived; see `hashroot archive verify`."
     tone = "good" if verdict.intact else "bad"
     return context.done("/audit", message, verdict.problems, tone=tone)
 

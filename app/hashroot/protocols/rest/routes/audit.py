@@ -1,9 +1,10 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from hashroot.authority.audit.audit_log import MEDIA_TYPES, Format
+from hashroot.models.archives import ArchiveInfo
 from hashroot.models.audit import (
     AuditEntry,
     AuditFilter,
@@ -12,7 +13,7 @@ from hashroot.models.audit import (
     TrailCheck,
     TrailVerdict,
 )
-from hashroot.models.common import Page
+from hashroot.models.common import MAX_PAGE, Page
 from hashroot.models.overview import Overview
 from hashroot.operations import Operations
 from hashroot.protocols.rest.routing import Caller, fronts, router
@@ -56,3 +57,15 @@ def audit_checkpoint(caller: Caller) -> Checkpoint:
 @fronts(Operations.verify_audit)
 def verify_audit(caller: Caller, body: TrailCheck | None = None) -> TrailVerdict:
     return caller.verify_audit(body or TrailCheck())
+
+
+@routes.get("/archives")
+@fronts(Operations.archives)
+def list_archives(
+    caller: Caller,
+    kind: Literal["leaves", "audit"] | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+    cursor: Annotated[str | None, Query(pattern=r"^[\w.-]{1,80}$")] = None,
+) -> Page[ArchiveInfo]:
+    """The files to which expired leaves and old audit entries have been moved, newest first."""
+    return caller.archives(kind, limit, cursor)

@@ -1,0 +1,1 @@
+"""Moving long-expired leaves and old audit entries to files, and checking those."""
