@@ -6,11 +6,11 @@ import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.scale import beside, inventory, start_up, stored
+from bench.scale import beside, inventory, shards, start_up, stored
 from bench.scale.site import Home
 from tests.support.postgres import Postgres
 
-CASES = ("start-up", "stored", "inventory", "crl", "beside")
+CASES = ("start-up", "stored", "inventory", "archive", "crl", "beside", "shards")
 SMALL = 10_000
 
 
@@ -19,7 +19,9 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--certificates", type=int, default=1_000_000, help="in the larger CA")
-    parser.add_argument("--entries", type=int, default=100_000, help="in the longest CRL")
+    parser.add_argument(
+        "--entries", type=int, default=100_000, help="in the longest CRL; shards get ten times it"
+    )
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
@@ -36,7 +38,7 @@ def main() -> None:
         with home.serve() as site:
             if "start-up" in cases:
                 start_up.measure(site, Path(scratch), rounds)
-            if {"stored", "inventory"} & set(cases):
+            if {"stored", "inventory", "archive"} & set(cases):
                 other = Home(Path(scratch, "large"), postgres.create_database())
                 stored.prepare(other, options.certificates)
                 with other.serve() as large:
@@ -45,10 +47,14 @@ def main() -> None:
                     if "inventory" in cases:
                         inventory.exports(site, large)
                         inventory.revocation(large)
+                    if "archive" in cases:
+                        inventory.archival(other, large)
             if "crl" in cases:
                 beside.crl_growth(home, site, options.entries, rounds)
             if "beside" in cases:
                 beside.interference(home, site, options.entries, rounds)
+            if "shards" in cases:
+                shards.measure(home, site, 10 * options.entries, rounds)
 
 
 if __name__ == "__main__":

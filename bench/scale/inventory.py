@@ -1,14 +1,15 @@
-"""Exporting a large inventory, and issuing while much of it is being revoked."""
+"""Exporting a large inventory, and issuing while much of it is being revoked or archived."""
 
 import time
 import tracemalloc
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from statistics import median, quantiles
 from typing import get_args
 
 from bench.scale import figures
-from bench.scale.site import Site, new_csr
+from bench.scale.site import Home, Site, new_csr
 from hashroot.authority.inventory import exporting
 from hashroot.authority.inventory.selection import Selection
 from hashroot.identity.principals import machine
@@ -62,6 +63,32 @@ def revocation(site: Site) -> None:
         f"ML-DSA issuance beside revoking {job['result']['count']:,}, accepted in "
         f"{accepted - started:.1f} s and done in {time.monotonic() - accepted:.0f} s"
     )
+    _print_times(title, alone, beside)
+
+
+def archival(home: Home, site: Site) -> None:
+    """Of the oldest tenth of the year. Its audit trail is no chain, and so cannot be archived."""
+    csrs = cycle([new_csr(f"new-{n}.example.net") for n in range(50)])
+
+    def issue() -> float:
+        return figures.milliseconds(lambda: site.post("certificates", csr=next(csrs)))
+
+    if site.authority.hierarchy().migrations:
+        site.post("migrations/server/finish", force=True)
+    alone, beside = [issue() for _ in range(_QUIET_CALLS)], list[float]()
+    retention = {"RETENTION__DIRECTORY": ".", "RETENTION__LEAVES_AFTER": "247d"}
+    with ThreadPoolExecutor(1) as pool:
+        started, running = (
+            time.monotonic(),
+            pool.submit(home.run, "archive", "run", settings=retention),
+        )
+        while not running.done():
+            beside.append(issue())
+    moved, seconds = running.result()["leaves"], time.monotonic() - started
+    _print_times(f"ML-DSA issuance beside archiving {moved:,} in {seconds:.0f} s", alone, beside)
+
+
+def _print_times(title: str, alone: list[float], beside: list[float]) -> None:
     rows = (
         [name, *(f"{v:.1f}" for v in (median(t), quantiles(t * 2, n=100)[-1], max(t)))]
         for name, t in (("Alone", alone), ("Beside", beside))

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,9 +86,12 @@ class Home:
             "HASHROOT_PASSPHRASE": _SECRET,
         }
 
-    def run(self, *arguments: str | Path) -> Any:
+    def run(self, *arguments: str | Path, settings: Mapping[str, str] | None = None) -> Any:
         command = [HASHROOT, *arguments, "--json"]
-        done = subprocess.run(command, env=self._environment, capture_output=True, check=False)
+        more = {f"HASHROOT_{name}": value for name, value in (settings or {}).items()}
+        done = subprocess.run(
+            command, env=self._environment | more, capture_output=True, check=False
+        )
         if done.returncode:
             raise RuntimeError(done.stderr.decode())
         return json.loads(done.stdout)

@@ -20,3 +20,8 @@ def test_an_unknown_case_is_named():
     done = scale("crls")
     assert (done.returncode, done.stdout) == (2, "")
     assert "there is no case crls" in done.stderr
+
+
+def test_the_shards_case_runs():
+    done = scale("shards", "--rounds", "1", "--entries", "40")
+    assert "The largest of 64 shards" in done.stdout, done.stderr
