@@ -92,10 +92,11 @@ def _first_study_times(
         "instructions where it has them. It keeps a whole XMSS tree, so signing does no tree work. "
         "Each SLH-DSA signature is computed twice as a guard against faults, and both are counted.",
         _table(("Root key", "Keys below", "Issue", "Signatures", "Validation"), chains, labels=2),
-        "Issue is the elapsed time for one leaf: checking the CSR, linting, the signer's process "
-        "and the commit to SQLite. XMSS also waits for its index to be recorded durably. "
-        "Signatures is checking those below the root, one after another. Validation is all of "
-        "`hashroot.verify` from PEM, without CRLs.",
+        "The column Issue is the elapsed time for one leaf: checking the CSR, linting, the "
+        "signer's process and the commit to SQLite. XMSS also waits for its index to be recorded "
+        "durably. "
+        "The column Signatures is the time to check each signature below the root in turn. "
+        "Validation is a whole call of `hashroot.verify` from PEM, without CRLs.",
     )
 
 
@@ -113,10 +114,11 @@ def _third_study_times(measured: Mapping[Chain, Measured]) -> str:
         _table(("Chain, root first", "Signatures", "Validation"), rows),
         f"The study's {studies.VERIFICATION_MS} ms is for a chain with two intermediates. The "
         "hardware, code and choice of parameter sets here are ours, so compare orders of "
-        "magnitude. Its one tree signs every key below the root, and the signatures can be checked "
-        "in parallel. In X.509 each CA signs the next, and we check them in turn. Validation adds "
-        "parsing and the rules of RFC 5280, in Python. XMSS^MT has a signature for each of its two "
-        "layers. The last two rows are the chains of the preset `ml-dsa-xmssmt`.",
+        "magnitude. In the study one tree signs every key below the root, so the signatures can be "
+        "checked in parallel. In X.509 each CA signs the next, and we check them in turn. "
+        "Validation adds parsing and the rules of RFC 5280, in Python. XMSS^MT has a signature "
+        "for each of its two layers. The last two rows are "
+        "the chains of the preset `ml-dsa-xmssmt`.",
     )
 
 
