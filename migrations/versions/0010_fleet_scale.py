@@ -13,6 +13,7 @@ _ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _create_shards()
     _create_census()
+    op.create_index("ix_idempotency_keys_certificate_id", "idempotency_keys", ["certificate_id"])
     op.create_table(
         "archives",
         sa.Column("name", sa.Text(), nullable=False),
@@ -57,6 +58,7 @@ def _create_shards() -> None:
         sa.Column("since", _TIME, nullable=False),
         sa.ForeignKeyConstraint(["issuer_id"], ["issuers.id"], name="fk_shard_backlog_issuer_id"),
         sa.PrimaryKeyConstraint("id", name="pk_shard_backlog"),
+        sqlite_autoincrement=True,
     )
     op.create_index(
         "ix_shard_backlog_issuer_id_shard_since", "shard_backlog", ["issuer_id", "shard", "since"]
@@ -95,4 +97,5 @@ def _create_census() -> None:
         sa.Column("profile", sa.Text(), nullable=False),
         sa.Column("holder", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_census_backlog"),
+        sqlite_autoincrement=True,
     )

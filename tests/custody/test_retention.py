@@ -14,6 +14,7 @@ from sqlalchemy import delete, func, select, update
 from hashroot import clock
 from hashroot.authority.audit import audit_trail
 from hashroot.authority.context import Authority
+from hashroot.authority.fleet import census
 from hashroot.authority.health import concerns
 from hashroot.authority.retention import archiving, leaves, trail
 from hashroot.errors import ConflictError
@@ -276,3 +277,47 @@ def test_it_is_off_until_it_is_set_and_bad_settings_are_named(blank):
     for age, says in (("29d", "at least 30d"), ("soon", "leaves_after")):
         settings["HASHROOT_RETENTION__LEAVES_AFTER"] = age
         assert says in ca.run("archive", "run", env=settings, status=None).stderr
+
+
+def test_a_leaf_is_put_back_as_it_stands_now(aged):
+    ca, serial = aged.ca, aged.stateful["serial"]
+    of_leaves, _ = aged.archive()
+    said = ca.run("revoke", serial, "--issuer", "xmss", "--reason", "keyCompromise").stderr
+    assert "the key is not banned" in said
+    assert "archive find" in said
+    ca.run("migrate", "start", "server", "--from", "ecdsa", "--to", "xmss")
+    with ca.authority() as authority:
+        census.keep_up(authority)
+    before = ca.json("migrate", "status", "server")["counts"]["total"]
+    ca.run("archive", "restore", of_leaves.name)
+    assert ca.json("migrate", "status", "server")["counts"]["total"] == before + 3
+    revoked = ca.json("certificate", "list", "--status", "revoked")["items"]
+    assert {each["serial"] for each in revoked} == {serial, aged.brief["serial"]}
+
+
+def test_archives_are_found_in_several_places(aged):
+    of_leaves, _ = aged.archive()
+    (cold := aged.ca.directory / "cold").mkdir()
+    (aged.folder / of_leaves.name).rename(cold / of_leaves.name)
+    partial = aged.ca.json("archive", "find", "brief.example.com", status=1)
+    assert (partial["items"], len(partial["unread"])) == ([], 1)
+    assert aged.ca.json("archive", "find", "brief.example.com", "--directory", cold)["items"]
+    assert aged.ca.json("archive", "verify", "--directory", cold)["intact"]
+
+
+def test_a_checkpoint_from_a_clock_that_ran_ahead_holds_nothing_up(aged):
+    aged.ca.run("token", "create", "one", "--role", "auditor")
+    with aged.later(timedelta(days=3650)) as authority:
+        audit_trail.checkpoint(authority)
+    aged.ca.run("token", "create", "two", "--role", "auditor")
+    position = aged.ca.json("audit", "checkpoint")["position"]
+    assert aged.archive()[-1].records == position
+    assert aged.ca.json("archive", "verify")["intact"]
+
+
+def test_each_column_that_refers_to_a_certificate_has_an_index():
+    """Without one, each deleted certificate costs a scan of that table."""
+    for table in tables.metadata.tables.values():
+        leading = {next(iter(each.columns)) for each in (table.primary_key, *table.indexes)}
+        keys = (key for key in table.foreign_keys if key.column is tables.certificates.c.id)
+        assert all(key.parent in leading for key in keys), table

@@ -145,6 +145,7 @@ def test_a_reader_does_without_it_if_the_job_is_far_behind(fleet, monkeypatch):
     census.keep_up(fleet.authority)
     monkeypatch.delattr(progress, "_scan")
     assert pages(fleet.authority) == behind
+    assert not progress.of_profile(fleet.authority, "server", cursor="f" * 17).stuck.items
 
 
 def test_nothing_is_kept_of_a_migration_that_has_ended(fleet):

@@ -111,7 +111,7 @@ def test_the_settings_are_those_documented():
     documented = {*documented_settings("docs/settings.md")}
     documented |= {*documented_settings("docs/acme.md", "acme.")}
     documented |= {*documented_settings("docs/inventory.md", "digest.")}
-    for table in ("est", "cmp"):
+    for table in ("est", "cmp", "retention"):
         documented |= {*documented_settings(f"docs/{table}.md", f"{table}.")}
     assert documented == set(surface.settings()) - {"dir"}
     of_settings = {f"HASHROOT_{name.upper().replace('.', '__')}" for name in documented}

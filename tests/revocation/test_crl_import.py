@@ -58,10 +58,10 @@ class OtherCa:
         point = x509.IssuingDistributionPoint(names, None, False, False, None, False, False)
         reasons = dict.fromkeys(serials, ReasonFlags.superseded)
         extensions = (point, True), (x509.CRLNumber(number), False)
-        path.write_bytes(self.crl(reasons, *extensions).der)
+        path.write_bytes(self.crl(reasons, *extensions, at=clock.now()).der)
         return path
 
-    def crl(self, reasons, *extensions):
+    def crl(self, reasons, *extensions, at=THEN):
         entries = [
             x509.RevokedCertificateBuilder(serial, THEN)
             .add_extension(x509.CRLReason(reason), critical=False)
@@ -69,7 +69,7 @@ class OtherCa:
             for serial, reason in reasons.items()
         ]
         builder = x509.CertificateRevocationListBuilder(
-            self._name, THEN, THEN + timedelta(days=7), [], entries
+            self._name, at, at + timedelta(days=7), [], entries
         )
         for extension in extensions:
             builder = builder.add_extension(*extension)

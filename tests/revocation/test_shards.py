@@ -11,7 +11,9 @@ from hashroot import clock
 from hashroot.authority.health import concerns
 from hashroot.authority.health import shards as shard_health
 from hashroot.authority.revocation import crl_merge, crls, sharding
+from hashroot.identity.principals import TIMER
 from hashroot.pkix.shards import COUNTS, Shard
+from hashroot.store import revocations, shards
 from tests.support.installation import XMSS, Installation, laid_out, wait_for
 from tests.support.material import make_csr
 from tests.support.revocation_linters import pkilint_crl, zlint
@@ -174,6 +176,45 @@ def test_a_stateful_key_gets_only_the_shards_that_it_can_afford(blank):
     # The leaf, the whole CRL and one shard; and every stored shard is checked.
     assert audit["used"] == used + 4 + 3
     assert audit["signatures_checked"] >= 4 + 2
+
+    rotation = "issuer", "rotate", "brief", "--successor", "longer", "--validity", "5y"
+    assert "cannot have the 4 CRL shards" in ca.run(*rotation, status=1).stderr
+    ca.run("issuer", "show", "longer", status=1)
+
+
+def test_a_paced_key_with_one_index_at_hand_says_so_and_does_not_waste_it(blank, monkeypatch):
+    ca = blank.init([SMALL[0], laid_out("brief", XMSS, "root", validity="60d")])
+    ca.run("crl", "shards", "brief", "--count", 2)
+    with ca.serve("--workers", 1) as server:
+        asked = {"csr": make_csr("a.example.com"), "issuer": "brief", "validity": "1d"}
+        first, *_ = server.post("certificates/batch", 200, requests=[asked] * 130)["results"]
+    assert "both its whole CRL and this one's shard" in ca.run("revoke", first["serial"]).stderr
+    ca.run("crl", "publish", "brief", status=1)
+    with ca.authority() as authority:
+        monkeypatch.setattr(crls, "publish", None)
+        monkeypatch.setattr(sharding, "_publish", lambda *_: None)
+        assert sharding.publish(authority, TIMER, "brief", None).up_to_date
+
+
+def test_a_first_shard_leaves_out_what_the_whole_crl_has_dropped(blank):
+    ca, long_ago = blank.init(SMALL), clock.now() - timedelta(days=700)
+    with ca.authority() as authority, authority.database.write() as connection:
+        old = revocations.Revocation(2, "a0", long_ago, "superseded", long_ago, listed=True)
+        revocations.put(connection, old)
+    ca.run("revoke", "0xb0", "--issuer", "ecdsa")
+    ca.run("crl", "shards", "ecdsa", "--count", 2)
+    assert serials(export(ca, "1-of-2").read_bytes()) == {"b0"}
+
+
+def test_a_maker_that_lost_its_lease_does_not_dequeue_a_later_revocation(blank):
+    with blank.init(SMALL).authority() as authority, authority.database.write() as connection:
+        shard = Shard(2, 1)
+        shards.enqueue(connection, [(2, shard, "a0")])
+        seen = shards.backlog(connection, 2, shard)
+        shards.dequeue(connection, seen)
+        shards.enqueue(connection, [(2, shard, "b0")])
+        shards.dequeue(connection, seen)
+        assert shards.backlog(connection, 2, shard)
 
 
 def test_a_database_that_went_back_learns_its_shards_from_the_signer(blank):

@@ -11,7 +11,9 @@ from hashroot.errors import NotFoundError
 
 app = typer.Typer(name="archive", help="Files of long-expired leaves and old audit entries.")
 
-Directory = Annotated[Path | None, typer.Option(help="By default, retention.directory.")]
+Directory = Annotated[
+    list[Path] | None, typer.Option(help="Another place where some are. Repeatable.")
+]
 
 
 @app.command("list")
@@ -56,7 +58,7 @@ def verify(
     """Check every archive, and the whole audit trail. Exits with 1 if anything is wrong."""
     request = read_checkpoints(checkpoints)
     with local(unsealed=False) as ca:
-        verdict = ca.verify_archives(request, directory)
+        verdict = ca.verify_archives(request, directory or ())
     output.warn(*verdict.warnings)
     if json:
         output.as_json(verdict)
@@ -72,16 +74,20 @@ def find(
     directory: Directory = None,
     json: Json = False,
 ) -> None:
-    """Look through the archives for leaves. With --json, each comes with its PEM."""
+    """Look through the archives for leaves. Exits with 1 if some file could not be read."""
     with local(unsealed=False) as ca:
-        found = ca.find_archived(text, directory)
-    if not found:
+        found = ca.find_archived(text, directory or ())
+    output.warn(*(f"not searched: {why}" for why in found.unread))
+    if not (found.items or found.unread):
         raise NotFoundError("unknown_certificate", f"no archived leaf has {text[:80]!r}")
     if json:
-        output.as_json({"items": [each.model_dump(mode="json") for each in found]})
+        output.as_json(found)
     else:
-        rows = [(e.serial, e.names or e.subject, e.status, e.not_after, e.archive) for e in found]
+        rows = [
+            (e.serial, e.names or e.subject, e.status, e.not_after, e.archive) for e in found.items
+        ]
         output.table(("serial", "names", "status", "expires", "archive"), rows)
+    raise typer.Exit(1 if found.unread else 0)
 
 
 @app.command()
@@ -92,7 +98,7 @@ def restore(
 ) -> None:
     """Put an archive's leaves back into the database."""
     with local(unsealed=False) as ca:
-        restored = ca.restore_archive(name, directory)
+        restored = ca.restore_archive(name, directory or ())
     if json:
         output.as_json({"restored": restored})
     else:

@@ -28,6 +28,13 @@ class ArchivedLeaf(CertificateSummary):
     certificate: str
 
 
+class ArchivedLeaves(BaseModel):
+    """What a search of the archives has found."""
+
+    items: list[ArchivedLeaf]
+    unread: list[str] = Field(description="Why each of the files that were not searched was not.")
+
+
 class ArchiveVerdict(BaseModel):
     """Whether every archive is there, and is what the audit trail says was written."""
 

@@ -16,7 +16,7 @@ from hashroot.authority.revocation import crl_merge
 from hashroot.authority.signing_keys import lifecycle
 from hashroot.identity.roles import Permission
 from hashroot.models.access import UserInfo
-from hashroot.models.archives import ArchivedLeaf, ArchiveInfo, ArchiveVerdict
+from hashroot.models.archives import ArchivedLeaves, ArchiveInfo, ArchiveVerdict
 from hashroot.models.audit import TrailCheck
 from hashroot.models.issuers import (
     CaConstraints,
@@ -129,13 +129,13 @@ class LocalOperations(Operations):
         return archiving.count_due(self.authority)
 
     @requires(Permission.LOCAL)
-    def verify_archives(self, request: TrailCheck, directory: Path | None) -> ArchiveVerdict:
-        return checking.verify(self.authority, request.checkpoints, directory)
+    def verify_archives(self, request: TrailCheck, directories: Sequence[Path]) -> ArchiveVerdict:
+        return checking.verify(self.authority, request.checkpoints, directories)
 
     @requires(Permission.LOCAL)
-    def find_archived(self, text: str, directory: Path | None) -> list[ArchivedLeaf]:
-        return leaves.find(self.authority, text, directory)
+    def find_archived(self, text: str, directories: Sequence[Path]) -> ArchivedLeaves:
+        return leaves.find(self.authority, text, directories)
 
     @requires(Permission.LOCAL)
-    def restore_archive(self, name: str, directory: Path | None) -> int:
-        return leaves.put_back(self.authority, self.principal, name, directory)
+    def restore_archive(self, name: str, directories: Sequence[Path]) -> int:
+        return leaves.put_back(self.authority, self.principal, name, directories)

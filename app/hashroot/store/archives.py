@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, insert, literal, select, tuple_
+from sqlalchemy import Connection, delete, exists, func, insert, literal, select, tuple_, update
 
+from hashroot.store import censuses, search_blocks, statistics, tables
 from hashroot.store import certificates as stored_certificates
-from hashroot.store import search_blocks, statistics, tables
 from hashroot.store.bulk import insert_rows
 from hashroot.store.certificates import CertificateRow
 from hashroot.store.planner_hints import inline, planned_afresh
@@ -145,6 +145,17 @@ def put_back(
     values = [{"id": row.id, **stored_certificates.columns_of(row)} for row in rows]
     insert_rows(connection, certificates, values)
     stored_certificates.add_names(connection, [row.id for row in rows], names)
+    revoked = tables.revocations.c
+    its_id = select(_LEAF.id).where(
+        _LEAF.issuer_id == revoked.issuer_id, _LEAF.serial == revoked.serial
+    )
+    for chunk in _chunks([row.id for row in rows]):
+        censuses.note(connection, planned_afresh(_LEAF.id, chunk))
+        named = select(*_LEAF["issuer_id", "serial"]).where(planned_afresh(_LEAF.id, chunk))
+        meanwhile = update(tables.revocations).where(
+            tuple_(revoked.issuer_id, revoked.serial).in_(named)
+        )
+        connection.execute(meanwhile.values(certificate_id=its_id.scalar_subquery()))
     # Both summaries take it that no id appears below what they have seen.
     search_blocks.forget_from(connection, min(row.id for row in rows))
     statistics.start_afresh(connection)

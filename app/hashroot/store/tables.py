@@ -272,6 +272,7 @@ census_backlog = Table(
     Column("id", _RowId, primary_key=True),
     _required("profile", Text),
     _required("holder", BigInteger),
+    sqlite_autoincrement=True,
 )
 
 certificate_names = Table(
@@ -421,6 +422,7 @@ shard_backlog = Table(
     Column("serial", Text),
     _required("since", UtcTime),
     Index(None, "issuer_id", "shard", "since"),
+    sqlite_autoincrement=True,  # a row is deleted by its id, which must not come again
 )
 
 profiles = Table(
@@ -506,7 +508,8 @@ idempotency_keys = Table(
     Column("actor", Text, primary_key=True),
     Column("key", Text, primary_key=True),
     _required("request_digest", LargeBinary),
-    Column("certificate_id", _RowId, ForeignKey("certificates.id"), nullable=False),
+    # Indexed, or archiving would read the whole table for each certificate that it deletes.
+    Column("certificate_id", _RowId, ForeignKey("certificates.id"), nullable=False, index=True),
     _required("warnings", JSON),
     Column("created_at", UtcTime, nullable=False, index=True),
 )

@@ -85,11 +85,11 @@ def describe(
 ) -> MigrationInfo:
     summary = summarise(migration)
     try:
-        start = int(cursor or "0", 16)
+        start = min(max(int(cursor or "0", 16), 0), HOLDERS - 1)
     except ValueError:
         raise BadInputError("bad_cursor", "the cursor is not one that this list gave") from None
     if outcome := migration.row.outcome:
-        return _as_it_ended(summary, outcome, max(start, 0), limit)
+        return _as_it_ended(summary, outcome, start, limit)
     hierarchy, now = authority.hierarchy(), clock.now()
     with authority.database.snapshot() as connection:
         orders = open_orders(connection, migration)

@@ -4,7 +4,8 @@ Every step before the last only adds certificates, and is skipped if it is done 
 interrupted rotation has broken nothing, and is finished by asking for it again.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from hashroot import clock
@@ -17,6 +18,7 @@ from hashroot.authority.keys import key_state, locking, signing
 from hashroot.authority.revocation import sharding
 from hashroot.crypto import algorithms
 from hashroot.crypto.base import Algorithm
+from hashroot.crypto.stateful import StatefulAlgorithm
 from hashroot.errors import ConflictError, HashrootError, RefusedError, ThrottledError
 from hashroot.identity.principals import Principal
 from hashroot.models.issuers import (
@@ -74,6 +76,7 @@ class _Rotation:
         self._old, self._new = authority.hierarchy().issuer(name), request.successor
         self.recertified: list[str] = []
         self.warnings: list[str] = []
+        self._without_shards = False
 
     def is_done(self, hierarchy: Hierarchy) -> bool:
         """Raises if it cannot be done."""
@@ -107,10 +110,8 @@ class _Rotation:
             steps.append(f"{old} cross-certifies {new}, if it can")
         if children := [link.issuer.name for link in self._movable_children(hierarchy)]:
             steps.append(f"{new} certifies {', '.join(children)}")
-        if self._old.shard_count and not (
-            new in hierarchy.issuers and hierarchy.issuer(new).shard_count
-        ):
-            steps.append(f"{new} publishes {self._old.shard_count} CRL shards")
+        if count := self._shards_to_hand_over(hierarchy):
+            steps.append(f"{new} publishes {count} CRL shards")
         return [*steps, f"{old} is retired for good. Its certificates and its CRL stay valid"]
 
     def _prepare(self, hierarchy: Hierarchy) -> dict[str, Link]:
@@ -122,7 +123,35 @@ class _Rotation:
         if self._new in hierarchy.issuers:
             self._require_no_wider(hierarchy)
             self._require_able(hierarchy)
+        if count := self._shards_to_hand_over(hierarchy):
+            with self._sharding(count):
+                self._check_shards(hierarchy, parents, count)
         return parents
+
+    def _shards_to_hand_over(self, hierarchy: Hierarchy) -> int | None:
+        new = hierarchy.issuers.get(self._new)
+        return None if self._without_shards or (new and new.shard_count) else self._old.shard_count
+
+    def _check_shards(self, hierarchy: Hierarchy, parents: dict[str, Link], count: int) -> None:
+        if new := hierarchy.issuers.get(self._new):
+            sharding.check(self._authority, new, count)
+            return
+        definition, _ = self._definition(hierarchy, parents)
+        now = clock.now()
+        life = certifying.preview(self._authority, definition).not_after - now
+        for name in filter(None, (definition.algorithm, definition.alt_algorithm)):
+            if isinstance(algorithm := algorithms.by_name(name), StatefulAlgorithm):
+                budget = Budget.plan(algorithm.capacity, now, life, paced=True, reserve=None)
+                sharding.require_affordable(self._new, budget, 0, count)
+
+    @contextmanager
+    def _sharding(self, count: int) -> Iterator[None]:
+        try:
+            yield
+        except _CANNOT_SIGN as error:
+            shortfall = f"{self._new} cannot have the {count} CRL shards of {self._old.name}"
+            self._refuse_or_warn(f"{shortfall}: {error.detail}", error)
+            self._without_shards = True
 
     def run(self) -> None:
         hierarchy = self._authority.hierarchy()
@@ -147,17 +176,10 @@ class _Rotation:
         for link in self._movable_children(hierarchy):
             if self._certify(link.issuer.name, self._new, grants.constraints_of(hierarchy, link)):
                 self.recertified.append(link.issuer.name)
-        self._hand_over_shards()
+        if count := self._shards_to_hand_over(self._authority.hierarchy()):
+            with self._sharding(count):
+                sharding.set_count(self._authority, self._principal, self._new, count)
         self._switch()
-
-    def _hand_over_shards(self) -> None:
-        count, new = self._old.shard_count, self._authority.hierarchy().issuer(self._new)
-        if count and not new.shard_count:
-            try:
-                sharding.set_count(self._authority, self._principal, new.name, count)
-            except _CANNOT_SIGN as error:
-                shortfall = f"{new.name} cannot have the {count} CRL shards of {self._old.name}"
-                self._refuse_or_warn(f"{shortfall}: {error.detail}", error)
 
     def _require_same_family(self, wanted: Sequence[Algorithm]) -> None:
         """Both keys of a hybrid count, or the second could be dropped unnoticed."""

@@ -6,9 +6,10 @@ It is plain so that `zgrep` can read it long after Hashroot cannot be run.
 import gzip
 import hashlib
 import json
+import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
@@ -49,12 +50,22 @@ class Written:
         )
 
 
-def directory_of(authority: Authority, given: Path | None = None) -> Path:
-    """It is never made here: a missing one may be a disk that is not mounted."""
-    settings = authority.settings
-    if not (given or settings.retention.directory):
+def directory_of(authority: Authority) -> Path:
+    """Where archives are written. It is never made here, since it may be an unmounted disk."""
+    if (directory := authority.settings.retention.directory) is None:
         raise ConflictError(UNAVAILABLE, "retention.directory is not set on this machine")
-    directory = given or settings.dir / str(settings.retention.directory)
+    return _existing(authority.settings.dir / directory)
+
+
+def places(authority: Authority, given: Sequence[Path] = ()) -> list[Path]:
+    """Where archives are looked for: some may have been moved to other storage."""
+    found = list(map(_existing, given))
+    with suppress(*([ConflictError] if found else [])):
+        found.append(directory_of(authority))
+    return found
+
+
+def _existing(directory: Path) -> Path:
     with _blaming(directory):
         if not directory.is_dir():
             raise ConflictError(UNAVAILABLE, f"there is no directory {directory} for archives")
@@ -95,16 +106,17 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def require_whole(directory: Path, archive: Archive) -> Path:
-    path = directory / Path(archive.name).name
+def require_whole(directories: Sequence[Path], archive: Archive) -> Path:
+    paths = [directory / Path(archive.name).name for directory in directories]
+    path = next(filter(os.path.exists, paths), paths[-1])
     with _blaming(path):
         if _digest(path) != archive.sha256:
             raise ConflictError("damaged_archive", f"{path} is not the file that was written")
     return path
 
 
-def read(directory: Path, archive: Archive) -> Iterator[Record]:
-    path = require_whole(directory, archive)
+def read(directories: Sequence[Path], archive: Archive) -> Iterator[Record]:
+    path = require_whole(directories, archive)
     with _blaming(path), gzip.open(path) as lines:
         refuse_newer(f"the archive {archive.name}", json.loads(lines.readline()), _VERSION)
         yield from map(json.loads, lines)

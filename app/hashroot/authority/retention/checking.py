@@ -26,7 +26,7 @@ def verify_trail(authority: Authority, given: Sequence[Checkpoint]) -> TrailVerd
         known = archives.newest(connection, AUDIT, None)
     try:
         needed = [each for each in known if each.last_position >= start]
-        problems, _ = _follow(authority, archive_file.directory_of(authority), needed, old)
+        problems, _ = _follow(authority, archive_file.places(authority), needed, old)
     except ConflictError as error:
         raise ConflictError(
             error.code,
@@ -38,7 +38,10 @@ def verify_trail(authority: Authority, given: Sequence[Checkpoint]) -> TrailVerd
 
 
 def _follow(
-    authority: Authority, directory: Path, stretches: Sequence[Archive], given: Sequence[Checkpoint]
+    authority: Authority,
+    places: Sequence[Path],
+    stretches: Sequence[Archive],
+    given: Sequence[Checkpoint],
 ) -> tuple[list[str], list[Entry]]:
     """What is wrong with these stretches of the trail, and what they say of archives."""
     problems, mentions = list[str](), list[Entry]()
@@ -48,12 +51,12 @@ def _follow(
         start = archive.after_position or 0
         if start and start not in ends:
             problems.append(f"no archive ends at entry {start}, where {archive.name} begins")
-        own = [r["checkpoint"] for r in archive_file.read(directory, archive) if "checkpoint" in r]
+        own = [r["checkpoint"] for r in archive_file.read(places, archive) if "checkpoint" in r]
         with authority.database.read() as connection:
             expected = audit_trail.signed_hashes(authority, connection, [*own, *given], problems)
         previous = ends[start].last_hash if start in ends else None
         walk = audit_trail.Walk(expected, start, previous or b"")
-        for record in archive_file.read(directory, archive):
+        for record in archive_file.read(places, archive):
             if "checkpoint" not in record:
                 walk.step(entry := trail.entry_of(record))
                 mentions += [entry] if entry.action == audit_trail.ARCHIVED else []
@@ -63,7 +66,9 @@ def _follow(
     return problems, mentions
 
 
-def verify(authority: Authority, given: Sequence[Checkpoint], place: Path | None) -> ArchiveVerdict:
+def verify(
+    authority: Authority, given: Sequence[Checkpoint], elsewhere: Sequence[Path]
+) -> ArchiveVerdict:
     """Every file, and the whole trail from its first entry."""
     audit_trail.extend(authority)
     with authority.database.snapshot() as connection:
@@ -73,16 +78,16 @@ def verify(authority: Authority, given: Sequence[Checkpoint], place: Path | None
             connection, wanted, mentions[-1].id if mentions else None, _CHUNK
         ):
             mentions += page
-    directory = archive_file.directory_of(authority, place)
+    places = archive_file.places(authority, elsewhere)
     faults = {}
     for archive in known:
         try:
-            archive_file.require_whole(directory, archive)
+            archive_file.require_whole(places, archive)
         except ConflictError as error:
             faults[archive.name] = error.detail
     stretches = [each for each in known if each.kind == AUDIT]
     whole = [each for each in stretches if each.name not in faults]
-    problems, archived_mentions = _follow(authority, directory, whole, given)
+    problems, archived_mentions = _follow(authority, places, whole, given)
     problems = [*faults.values(), *problems, *audit_trail.verify(authority, given).problems]
     said = {each.target: each for each in (*archived_mentions, *mentions)}
     for archive in known:
@@ -96,9 +101,8 @@ def verify(authority: Authority, given: Sequence[Checkpoint], place: Path | None
         f"the audit trail says that {name} was written, and the record of it is gone"
         for name in said
     )
-    strays = {path.name for path in directory.glob(f"*{archive_file.SUFFIX}")} - {
-        a.name for a in known
-    }
+    present = {path.name for each in places for path in each.glob(f"*{archive_file.SUFFIX}")}
+    strays = present - {each.name for each in known}
     more = len(problems) - audit_trail.MOST_PROBLEMS
     return ArchiveVerdict(
         intact=not problems,

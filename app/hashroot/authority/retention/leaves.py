@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from cryptography.x509.oid import ExtendedKeyUsageOID
 from sqlalchemy import Connection
 
 from hashroot import clock
@@ -18,9 +19,10 @@ from hashroot.authority.hierarchy import Hierarchy
 from hashroot.authority.keys import tripwire
 from hashroot.authority.retention import archive_file
 from hashroot.authority.retention.archive_file import Record
+from hashroot.crypto import der
 from hashroot.errors import ConflictError, NotFoundError
 from hashroot.identity.principals import Principal
-from hashroot.models.archives import ArchivedLeaf
+from hashroot.models.archives import ArchivedLeaf, ArchivedLeaves
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.reader import Kind, to_pem
 from hashroot.store import archives, certificates, ledger, revocations, search_terms, statistics
@@ -29,14 +31,10 @@ from hashroot.store.certificates import CertificateRow
 
 PER_FILE = 10_000
 
+# A device with no clock accepts an expired signer. To find the OID elsewhere only keeps a leaf.
+_CODE_SIGNING = der.oid(ExtendedKeyUsageOID.CODE_SIGNING.dotted_string)
 _TIMES = ("not_before", "not_after", "revoked_at")
 _BYTES = ("key_fingerprint", "der")
-
-
-def _kept_profiles(hierarchy: Hierarchy) -> set[str]:
-    """A migration judges by earlier leaves, and a device with no clock takes expired signers."""
-    signing = (n for n, p in hierarchy.profiles.items() if "codeSigning" in p.extended_key_usages)
-    return {*hierarchy.migrations, *signing}
 
 
 def due(authority: Authority, before: datetime) -> Iterator[list[CertificateRow]]:
@@ -52,14 +50,14 @@ def _due(authority: Authority, before: datetime) -> Iterator[CertificateRow]:
     while True:
         hierarchy = authority.hierarchy()
         with authority.database.snapshot() as connection:
-            rows = archives.expired_leaves(
-                connection, before, last, _kept_profiles(hierarchy), 1000
-            )
+            # An open migration judges a holder by its earlier leaves too.
+            rows = archives.expired_leaves(connection, before, last, hierarchy.migrations, 1000)
             # One that disagrees with the ledger stays, for `key audit` to report.
             movable = [
                 row
                 for row in rows
-                if row.key_fingerprint not in hierarchy.key_owners
+                if _CODE_SIGNING not in row.der
+                and row.key_fingerprint not in hierarchy.key_owners
                 and _is_in_ledger(connection, hierarchy, row)
             ]
         if not rows:
@@ -97,7 +95,7 @@ def move(authority: Authority, principal: Principal, rows: Sequence[CertificateR
     )
     try:
         with authority.write(principal) as connection:
-            kept = _kept_profiles(authority.held_hierarchy(connection))
+            kept = authority.held_hierarchy(connection).migrations
             gone = archives.delete_leaves(connection, [row.id for row in rows])
             if gone != len(rows) or any(row.profile in kept for row in rows):
                 raise ConflictError("archive_overtaken", "the leaves changed meanwhile; try again")
@@ -123,18 +121,21 @@ def _row(record: Record) -> CertificateRow:
     return CertificateRow(**values)
 
 
-def find(authority: Authority, text: str, given: Path | None) -> list[ArchivedLeaf]:
+def find(authority: Authority, text: str, given: Sequence[Path]) -> ArchivedLeaves:
     """Those with this serial or name. It reads every archive of leaves."""
-    directory, hierarchy = archive_file.directory_of(authority, given), authority.hierarchy()
+    places, hierarchy = archive_file.places(authority, given), authority.hierarchy()
     wanted, name = set(serials.readings(text)), (records.search_name(text.strip()) or "").lower()
     with authority.database.read() as connection:
         known = archives.newest(connection, LEAVES, None)
-    found = [
-        (archive.name, _row(record))
-        for archive in known
-        for record in archive_file.read(directory, archive)
-        if record["serial"] in wanted or _is_named(record, name)
-    ]
+    found, unread = list[tuple[str, CertificateRow]](), []
+    for archive in known:
+        try:
+            its = archive_file.read(places, archive)
+            found += (
+                (archive.name, _row(r)) for r in its if r["serial"] in wanted or _is_named(r, name)
+            )
+        except ConflictError as error:
+            unread.append(error.detail)
     # It may have been revoked since it was archived.
     with authority.database.read() as connection:
         revoked = revocations.find_all(connection, {(r.issuer_id, r.serial) for _, r in found})
@@ -145,7 +146,7 @@ def find(authority: Authority, text: str, given: Path | None) -> list[ArchivedLe
         summary = dict(records.summarise(hierarchy, now, clock.now()))
         pem = to_pem(row.der, Kind.CERTIFICATE)
         shown.append(ArchivedLeaf(**summary, archive=archive_name, certificate=pem))
-    return shown
+    return ArchivedLeaves(items=shown, unread=unread)
 
 
 def _is_named(record: Record, name: str) -> bool:
@@ -153,13 +154,13 @@ def _is_named(record: Record, name: str) -> bool:
     return name in map(str.lower, (*record["names"], *fields))
 
 
-def put_back(authority: Authority, principal: Principal, name: str, given: Path | None) -> int:
+def put_back(authority: Authority, principal: Principal, name: str, given: Sequence[Path]) -> int:
     """Returns how many the database lacked."""
     with authority.database.read() as connection:
         archive = archives.find(connection, Path(name).name)
     if archive is None or archive.kind != LEAVES:
         raise NotFoundError("unknown_archive", f"there is no archive of leaves named {name[:80]!r}")
-    rows = list(map(_row, archive_file.read(archive_file.directory_of(authority, given), archive)))
+    rows = list(map(_row, archive_file.read(archive_file.places(authority, given), archive)))
     terms = {row.id: records.search_terms(Certificate(row.der)) for row in rows}
     # Exclusive, so that two of these do not both find a leaf missing.
     with authority.write(principal, exclusive=True) as connection:

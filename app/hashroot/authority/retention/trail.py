@@ -48,14 +48,18 @@ def due(authority: Authority, before: datetime) -> Iterator[Stretch]:
     with authority.database.read() as connection:
         after = archives.archived_position(connection)
     while True:
-        stretch = Stretch(after, [])
+        stretch, passed, now = Stretch(after, []), [], clock.now()
         with authority.database.read() as connection:
             for checkpoint in archives.checkpoints_after(connection, after):
-                if clock.parse_time(checkpoint["at"]) >= before:
+                # One from a clock that ran ahead goes with the next that is old enough.
+                if before <= (at := clock.parse_time(checkpoint["at"])) <= now:
                     break
-                stretch.checkpoints.append(checkpoint)
-                if stretch.is_full:
-                    break
+                passed.append(checkpoint)
+                if at < before:
+                    stretch.checkpoints.extend(passed)
+                    passed.clear()
+                    if stretch.is_full:
+                        break
         if not stretch.checkpoints:
             return
         yield stretch
@@ -126,7 +130,7 @@ def delete_archived(authority: Authority) -> None:
         last = archives.last_of_trail(connection)
         left = last and audit.chained(connection, None, 1)[:1]
     if last and left and (left[0].position or 0) <= last.last_position:
-        archive_file.require_whole(archive_file.directory_of(authority), last)
+        archive_file.require_whole(archive_file.places(authority), last)
         more = True
         while more:
             with authority.database.write() as connection:

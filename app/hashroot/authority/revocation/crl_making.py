@@ -23,13 +23,13 @@ from hashroot.store.revocations import CrlMetadata
 T = TypeVar("T")
 
 _ROOT_LIFE = timedelta(days=30)
-_INTERMEDIATE_LIFE = timedelta(days=7)
+INTERMEDIATE_LIFE = timedelta(days=7)
 _INTERVALS_PER_CRL = 4
 _ENTRIES_PER_TURN = 50
 
 
 def usual_life(issuer: Issuer) -> timedelta:
-    return _ROOT_LIFE if issuer.is_root else _INTERMEDIATE_LIFE
+    return _ROOT_LIFE if issuer.is_root else INTERMEDIATE_LIFE
 
 
 def _lifetime(issuer: Issuer, state: ledger.KeyState | None, now: datetime) -> timedelta:
@@ -53,18 +53,20 @@ def make(
     shard: Shard | None = None,
 ) -> CrlMetadata:
     with authority.database.snapshot() as connection:
+        whole = revocations.latest_crls(connection).get(issuer.id)
         if shard:
             previous = shards.latest(connection, issuer.id, shard)
             backlog = shards.backlog(connection, issuer.id, shard)
             # From the moment of the backlog, which may be waiting for a new URL.
             scope = shard.scope(issuers.shard_folders(connection, issuer.id)[str(shard.count)])
         else:
-            previous, backlog, scope = revocations.latest_crls(connection).get(issuer.id), [], None
+            previous, backlog, scope = whole, [], None
         state = issuer.state(ledger.states(connection))
         now = clock.now()
         dating = Dating(now, previous.this_update if previous else None)
         # An entry leaves only after one CRL issued past its expiry has carried it (RFC 5280, 3.3).
-        since = min(previous.this_update, now) if previous else None
+        # No leaf names a shard before its first edition, which so begins where the whole CRL is.
+        since = min(last.this_update, now) if (last := previous or whole) else None
         rows = (
             shards.entries(connection, issuer.id, shard, since)
             if shard

@@ -62,15 +62,23 @@ def publish(
                 f"a CRL of {issuer.name} is being made at this moment",
                 retry_at=clock.now() + GATHERING,
             )
-        # The signer keeps each CRL that it signs, and the timer would publish it from there. So
-        # the request is committed, and its credential checked, before the signature and not after.
-        with authority.write(principal) as connection:
-            seconds = int(validity.total_seconds()) if validity else None
-            principal.record(connection, "crl.request", issuer.name, validity_seconds=seconds)
-            state = issuer.state(ledger.states(connection))
-            if state and principal.kind is not Kind.CA:
-                absence.vouch(connection, state.key_id)
+        put_on_record(authority, principal, issuer, validity)
         return describe(_publish(authority, principal, issuer, validity), waiting=False)
+
+
+def put_on_record(
+    authority: Authority, principal: Principal, issuer: Issuer, validity: timedelta | None
+) -> None:
+    """The signer keeps each CRL that it signs, and the timer would publish it from there.
+
+    So the request is committed, and its credential checked, before the signature and not after.
+    """
+    with authority.write(principal) as connection:
+        seconds = int(validity.total_seconds()) if validity else None
+        principal.record(connection, "crl.request", issuer.name, validity_seconds=seconds)
+        state = issuer.state(ledger.states(connection))
+        if state and principal.kind is not Kind.CA:
+            absence.vouch(connection, state.key_id)
 
 
 def publish_due(authority: Authority) -> None:
@@ -151,7 +159,8 @@ def renewal_time(issuer: Issuer, metadata: CrlMetadata | None) -> datetime:
 def _is_fresh(issuer: Issuer, metadata: CrlMetadata | None, now: datetime) -> bool:
     if metadata is None:
         return False
-    return metadata.this_update - CLOCK_SKEW <= now < renewal_time(issuer, metadata)
+    end = min(renewal_time(issuer, metadata), metadata.next_update)
+    return metadata.this_update - CLOCK_SKEW <= now < end
 
 
 def can_sign(

@@ -21,10 +21,13 @@ from hashroot.models.signing import SigningKeyStatus
 from hashroot.pkix.certificate import Certificate, format_serial
 from hashroot.pkix.crl import Reason, Revoked
 from hashroot.pkix.shards import Shard
+from hashroot.signer.budget import Budget
 from hashroot.store import (
+    archives,
     censuses,
     certificates,
     issuers,
+    ledger,
     revocations,
     search,
     shards,
@@ -194,7 +197,18 @@ def revoke_serial(
         issuer = hierarchy.issuer(meant.issuer)
         entry = Revoked(int(meant.serial, 16), clock.now().replace(microsecond=0), reason)
         record_serials(connection, hierarchy, principal, issuer, [entry])
-    return meant.model_copy(update={"warnings": crl_warnings(authority, issuer) + meant.warnings})
+        archived = bool(archives.newest(connection, archives.LEAVES, 1))
+    warnings = crl_warnings(authority, issuer) + meant.warnings
+    if reason.is_compromise and not meant.known:
+        hint = (
+            "; if `hashroot archive find` has it, restore that archive and revoke it again, or "
+            "revoke a later certificate of the same key"
+        )
+        warnings.append(
+            "without the certificate its key is not known, so the key is not banned and its other "
+            f"certificates stay valid{hint if archived else ''}"
+        )
+    return meant.model_copy(update={"warnings": warnings})
 
 
 def crl_warnings(authority: Authority, issuer: Issuer) -> list[str]:
@@ -204,6 +218,17 @@ def crl_warnings(authority: Authority, issuer: Issuer) -> list[str]:
         key_state.require_signature(authority, issuer, for_crl=True)
     except HashrootError as error:
         return [f"no CRL can show this yet: {error.detail}"]
+    with authority.database.read() as connection:
+        state = issuer.state(ledger.states(connection)) if issuer.shards else None
+    if state:
+        budget, last = (
+            Budget.model_validate(state.budget),
+            state.next_index + len(issuer.shard_counts),
+        )
+        if last >= budget.limit(clock.now(), for_crl=True):
+            due = budget.due(last, for_crl=True)
+            when = f"before {clock.format_time(due)}" if due else "any more"
+            return [f"{issuer.name} cannot sign both its whole CRL and this one's shard {when}"]
     return []
 
 

@@ -55,13 +55,13 @@ def check(authority: Authority, issuer: Issuer, count: int) -> None:
     with authority.database.read() as connection:
         state = issuer.state(ledger.states(connection))
     if state and count not in issuer.shard_counts:
-        _require_affordable(issuer, state, 1 + len(issuer.shards) + count)
+        budget = Budget.model_validate(state.budget)
+        require_affordable(issuer.name, budget, state.next_index, len(issuer.shards) + count)
 
 
-def _require_affordable(issuer: Issuer, state: ledger.KeyState, lists: int) -> None:
-    budget = Budget.model_validate(state.budget)
-    left, life_left = budget.capacity - state.next_index, budget.ends - clock.now()
-    rounds = 1 + max(int(2 * life_left / crl_making.usual_life(issuer)), 0)
+def require_affordable(name: str, budget: Budget, used: int, count: int) -> None:
+    lists, left, life_left = 1 + count, budget.capacity - used, budget.ends - clock.now()
+    rounds = 1 + max(int(2 * life_left / crl_making.INTERMEDIATE_LIFE), 0)
     if lists * rounds * _SHARE > left:
         why = (
             f"renewing {lists} CRLs would take {lists * rounds:,} of the {left:,} signatures that "
@@ -73,7 +73,7 @@ def _require_affordable(issuer: Issuer, state: ledger.KeyState, lists: int) -> N
         return
     raise RefusedError(
         "shards_too_costly",
-        f"{issuer.name} has a stateful key: {why}. Choose fewer shards, or a stateless issuer",
+        f"{name} has a stateful key: {why}. Choose fewer shards, or a stateless issuer",
     )
 
 
@@ -104,9 +104,29 @@ def publish(
     if not issuer.shards:
         return crls.publish(authority, principal, name, validity)
     with _turn(authority, issuer):
-        whole = crls.publish(authority, principal, name, validity)
+        if not validity and (whole := _good_enough(authority, issuer)):
+            signing.require_active(issuer)
+            crls.put_on_record(authority, principal, issuer, None)
+        else:
+            whole = crls.publish(authority, principal, name, validity)
         _publish(authority, principal, issuer.name, validity)
     return whole
+
+
+def _good_enough(authority: Authority, issuer: Issuer) -> CrlInfo | None:
+    """A stateful key's whole CRL, if only its shards are due. It may have one index at hand."""
+    with authority.database.snapshot() as connection:
+        stateful = issuer.state(ledger.states(connection))
+        whole = revocations.latest_crls(connection).get(issuer.id)
+        behind = issuer.id in revocations.waiting_since(connection)
+        known = shards.stored(connection)[issuer.id]
+    if not (stateful and whole) or behind or crls.due_since(issuer, whole, None, clock.now()):
+        return None
+    return (
+        crls.describe(whole, waiting=False)
+        if known.waiting_since or due_since(issuer, known)
+        else None
+    )
 
 
 @contextmanager
