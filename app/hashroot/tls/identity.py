@@ -1,5 +1,6 @@
 """Giving OpenSSL the chain and key with which one end of a connection proves who it is."""
 
+import ctypes
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,11 +13,23 @@ from hashroot.errors import BadInputError
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.reader import Kind, to_pem
 
+_MFD_CLOEXEC = 1
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _memory_file() -> int:
+    """A Python that was built for an old glibc, as conda's are, has no `os.memfd_create`."""
+    descriptor: int = _libc.memfd_create(b"pem", _MFD_CLOEXEC)
+    if descriptor < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
+    return descriptor
+
 
 @contextmanager
 def as_file(content: bytes) -> Iterator[str]:
     """A path that is never on a disk. pyOpenSSL takes a post-quantum key only from a file."""
-    with os.fdopen(os.memfd_create("pem"), "wb") as file:
+    with os.fdopen(_memory_file(), "wb") as file:
         file.write(content)
         file.flush()
         yield f"/proc/self/fd/{file.fileno()}"
