@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import CHECKOUT, tool
+from tests.support import published, tool
 from tests.support.bouncycastle import BouncyCastle
 from tests.support.etcd import Etcd
 from tests.support.openssl import OpenSSL
@@ -13,7 +13,7 @@ from tests.support.pkilint import Pkilint
 from tests.support.postgres import Postgres
 from tests.support.redis import Redis
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.omissions"]
 
 
 def pytest_configure():
@@ -26,10 +26,7 @@ def pytest_configure():
 
 @pytest.fixture(scope="session")
 def vectors():
-    folder = CHECKOUT.parent / "shared" / "vectors"
-    if not folder.is_dir():
-        pytest.skip(f"the published test vectors are not in {folder}")
-    return folder
+    return published.folder()
 
 
 @pytest.fixture(scope="session")
@@ -79,20 +76,3 @@ def database_url(request):
     server = request.getfixturevalue("postgres")
     server.start()  # an earlier test may have stopped it
     return server.create_database()
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    return _fail_skips_under_ci((yield))
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report():
-    return _fail_skips_under_ci((yield))
-
-
-def _fail_skips_under_ci(report):
-    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
-        report.outcome = "failed"
-        report.longrepr = f"Nothing may be skipped under CI. {report.longrepr[2]}"
-    return report

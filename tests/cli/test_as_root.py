@@ -25,6 +25,8 @@ ISSUERS = (
     laid_out("ecdsa", "ECDSA-P256", "classic-root"),
 )
 
+pytestmark = pytest.mark.fuller_as_root("Only root can change user, so one user played both parts.")
+
 
 def link_or_copy(source, target):
     Path(target).unlink(missing_ok=True)

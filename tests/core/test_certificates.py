@@ -8,6 +8,7 @@ from hashroot import _core
 from hashroot.errors import RefusedError
 from tests.core import vectors
 from tests.core.damage import assert_only_intact_verifies
+from tests.support import published
 
 FALCON_512 = "hackathon/bc/falcon-512-1.3.9999.3.11_ta.der"
 FALCON_1024 = "hackathon/bc/falcon-1024-1.3.9999.3.14_ta.der"
@@ -51,7 +52,7 @@ def test_xmss_from_before_the_rfc_is_refused_by_name(maker):
     "pure", [f"SLH-DSA-{h}-{n}{v}" for h, n, v in product(("SHA2", "SHAKE"), (128, 192, 256), "sf")]
 )
 def test_prehash_slh_dsa(pure):
-    [file] = (vectors.FOLDER / "hackathon" / "bc").glob(f"{pure.lower()}-with-*_ta.der")
+    [file] = (published.folder() / "hackathon" / "bc").glob(f"{pure.lower()}-with-*_ta.der")
     key, message, signature = vectors.signed_parts(file)
     assert key.algorithm.name == f"Hash{pure}"
     assert key.algorithm.verify_only

@@ -12,10 +12,14 @@ from hashroot.crypto import algorithms
 from hashroot.errors import BadInputError, RefusedError
 from tests.core import vectors
 from tests.core.damage import assert_only_intact_verifies, flipped
+from tests.support import published
 
 HASHES = ("SHA256", "SHA256_M24", "SHAKE_M32", "SHAKE_M24")
 ROW = algorithms.by_name("HSS-SHA256_H10_W8")
-VALID = vectors.botan_hss("hss_lms_verify.vec")
+
+
+def valid():
+    return vectors.botan_hss("hss_lms_verify.vec")
 
 
 def identified(raw):
@@ -28,7 +32,7 @@ def prepared(name, index=0):
     return key
 
 
-@pytest.mark.parametrize("name", vectors.liboqs_names("LMS"))
+@published.parametrize("name", lambda: vectors.liboqs_names("LMS"))
 def test_verifies_liboqs_signatures_unless_damaged(name):
     case = vectors.liboqs(name)
     assert_only_intact_verifies("HSS", case["pk"], case["msg"], case["sm"])
@@ -37,12 +41,12 @@ def test_verifies_liboqs_signatures_unless_damaged(name):
 
 
 @pytest.mark.usefixtures("each_kernel")
-@pytest.mark.parametrize("case", VALID)
+@published.parametrize("case", valid)
 def test_verifies_botan_signatures_unless_damaged(case):
     assert_only_intact_verifies("HSS", case["PublicKey"], case["Msg"], case["Signature"], flips=8)
 
 
-@pytest.mark.parametrize("case", vectors.botan_hss("hss_lms_invalid.vec"))
+@published.parametrize("case", lambda: vectors.botan_hss("hss_lms_invalid.vec"))
 def test_refuses_botans_invalid_signatures(case):
     assert not _core.verify("HSS", case["PublicKey"], case["Msg"], case["InvalidSignature"])
 
@@ -56,14 +60,13 @@ def test_every_byte_of_a_signature_counts():
 
 def test_the_index_combines_the_levels():
     """RFC 8554's first case has leaf 5 above leaf 10, and its second 3 above 4."""
-    assert [ROW.index_of(case["Signature"]) for case in VALID[:2]] == [5 * 32 + 10, 3 * 32 + 4]
+    assert [ROW.index_of(case["Signature"]) for case in valid()[:2]] == [5 * 32 + 10, 3 * 32 + 4]
 
 
-@pytest.mark.parametrize(
-    ("case", "first_byte"), [(VALID[2], 0), (VALID[3], 0x30), (VALID[4], 0x60)]
-)
-def test_signs_the_same_bytes_as_the_reference(case, first_byte):
+@pytest.mark.parametrize(("number", "first_byte"), [(2, 0), (3, 0x30), (4, 0x60)])
+def test_signs_the_same_bytes_as_the_reference(number, first_byte):
     """The seeds of these published cases are runs of rising bytes."""
+    case = valid()[number]
     row, identifier = identified(case["PublicKey"]), case["PublicKey"][12:28]
     seed = bytes(range(first_byte, first_byte + row.security_bits // 8))
     key = _core.StatefulKey(row.name, seed + identifier)

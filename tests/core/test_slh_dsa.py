@@ -7,6 +7,7 @@ import pytest
 from hashroot import _core
 from tests.core import vectors
 from tests.core.damage import assert_only_intact_verifies, flipped
+from tests.support import published
 
 SETS = [
     f"SLH-DSA-{hash_}-{bits}{goal}"
@@ -43,20 +44,20 @@ def private_key():
     return _core.slh_dsa_keygen(QUICK, bytes(range(48)))
 
 
-@pytest.mark.parametrize(("name", "case"), cases("keyGen"))
+@published.parametrize(("name", "case"), lambda: cases("keyGen"))
 def test_acvp_key_generation(name, case):
     private_key = _core.slh_dsa_keygen(name, b"".join(unhex(case, "skSeed", "skPrf", "pkSeed")))
     assert [private_key, public_half(private_key)] == unhex(case, "sk", "pk")
 
 
 @pytest.mark.usefixtures("each_kernel")
-@pytest.mark.parametrize(("name", "case"), cases("sigVer"))
+@published.parametrize(("name", "case"), lambda: cases("sigVer"))
 def test_acvp_verification(name, case):
     verdict = _core._slh_dsa_verify_internal(name, *unhex(case, "pk", "message", "signature"))
     assert verdict is case["testPassed"]
 
 
-@pytest.mark.parametrize(("name", "case"), cases("sigVer", lambda case: case["testPassed"]))
+@published.parametrize(("name", "case"), lambda: cases("sigVer", lambda case: case["testPassed"]))
 def test_signs_the_same_bytes_as_acvp(name, case):
     inputs = unhex(case, "sk", "message", "additionalRandomness")
     assert _core._slh_dsa_sign_internal(name, *inputs) == bytes.fromhex(case["signature"])

@@ -6,18 +6,19 @@ from hashroot import _core
 from hashroot.crypto import algorithms, stateful
 from tests.core import vectors
 from tests.core.damage import assert_only_intact_verifies
+from tests.support import published
 
 ROWS = [row for row in stateful.ALGORITHMS if isinstance(row, stateful.Xmss)]
 
 
-@pytest.mark.parametrize("name", vectors.liboqs_names("XMSSMT"))
+@published.parametrize("name", lambda: vectors.liboqs_names("XMSSMT"))
 def test_verifies_liboqs_signatures_unless_damaged(name):
     case = vectors.liboqs(name)
     assert_only_intact_verifies("XMSSMT", case["pk"], case["msg"], case["sm"], flips=12)
     assert not _core.verify("XMSS", case["pk"], case["msg"], case["sm"])
 
 
-@pytest.mark.parametrize("name", vectors.liboqs_names("XMSS"))
+@published.parametrize("name", lambda: vectors.liboqs_names("XMSS"))
 def test_identifies_liboqs_keys(name):
     row, case = algorithms.by_name(name), vectors.liboqs(name)
     assert algorithms.load_public_key(row.public_key(case["pk"]).spki).algorithm.name == name

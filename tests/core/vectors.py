@@ -9,8 +9,7 @@ from cryptography import x509
 
 from hashroot.crypto import algorithms, der
 from hashroot.crypto.base import PublicKey
-
-FOLDER = Path(__file__).resolve().parents[3] / "shared" / "vectors"
+from tests.support import published
 
 
 def _fields(path: Path) -> Iterator[tuple[str, str]]:
@@ -22,7 +21,7 @@ def _fields(path: Path) -> Iterator[tuple[str, str]]:
 
 def liboqs(name: str) -> dict[str, bytes]:
     """The one known answer that liboqs has for a set of XMSS, XMSS^MT or LMS."""
-    [path] = (FOLDER / "hash-based" / "liboqs").glob(f"*/{name.replace('/', '-')}.rsp")
+    [path] = (published.folder() / "hash-based" / "liboqs").glob(f"*/{name.replace('/', '-')}.rsp")
     wanted = ("pk", "sk", "msg", "sm")
     case = {k: bytes.fromhex(v.strip('"')) for k, v in _fields(path) if k in wanted}
     if name in ("LMS_SHA256_H5_W1", "LMS_SHA256_H10_W1"):  # These lack the framing of HSS.
@@ -31,7 +30,7 @@ def liboqs(name: str) -> dict[str, bytes]:
 
 
 def liboqs_names(prefix: str) -> list[str]:
-    paths = sorted((FOLDER / "hash-based" / "liboqs").glob(f"*/{prefix}*.rsp"))
+    paths = sorted((published.folder() / "hash-based" / "liboqs").glob(f"*/{prefix}*.rsp"))
     assert paths, f"liboqs has nothing for {prefix}"
     return [re.sub(r"(?<=\d)-", "/", path.stem) for path in paths]
 
@@ -39,7 +38,7 @@ def liboqs_names(prefix: str) -> list[str]:
 def botan_hss(file: str) -> list[dict[str, bytes]]:
     """Each case starts at its `PublicKey` line."""
     cases: list[dict[str, bytes]] = []
-    for name, value in _fields(FOLDER / "hash-based" / "botan" / file):
+    for name, value in _fields(published.folder() / "hash-based" / "botan" / file):
         if name == "PublicKey":
             cases.append({})
         cases[-1][name] = bytes.fromhex(value)
@@ -51,7 +50,7 @@ def botan(file: str, params: str) -> list[dict[str, bytes]]:
     """The cases for one parameter set. Each starts at its `Params` line."""
     cases: list[dict[str, bytes]] = []
     case: dict[str, bytes] = {}
-    for name, value in _fields(FOLDER / "hash-based" / "botan" / file):
+    for name, value in _fields(published.folder() / "hash-based" / "botan" / file):
         if name == "Params":
             case = {}
             if value == params:
@@ -64,7 +63,9 @@ def botan(file: str, params: str) -> list[dict[str, bytes]]:
 
 def acvp(mode: str) -> list[tuple[str, dict]]:
     """Every SLH-DSA case of "keyGen" or "sigVer", with the name of its parameter set."""
-    document = json.loads((FOLDER / "hash-based" / "acvp" / f"slh-dsa-{mode}.json").read_text())
+    document = json.loads(
+        (published.folder() / "hash-based" / "acvp" / f"slh-dsa-{mode}.json").read_text()
+    )
     return [
         (group["parameterSet"], case) for group in document["testGroups"] for case in group["tests"]
     ]
@@ -72,7 +73,7 @@ def acvp(mode: str) -> list[tuple[str, dict]]:
 
 def signed_parts(file: str) -> tuple[PublicKey, bytes, bytes]:
     """The key, message and signature of a self-signed certificate."""
-    data = (FOLDER / file).read_bytes()
+    data = (published.folder() / file).read_bytes()
     load = x509.load_pem_x509_certificate if b"BEGIN" in data else x509.load_der_x509_certificate
     certificate = load(data)
     message = certificate.tbs_certificate_bytes

@@ -54,6 +54,7 @@ def full(path, writers):
         yield
 
 
+@pytest.mark.fuller_as_root("Only root can mount disks to fill, so a limit on file size stood in.")
 def test_the_disks_of_sqlite_the_keys_and_the_log(stack, disk, tmp_path):
     home = disk(tmp_path / "ca")
     data, keys = disk(home / "data"), disk(home / "ca_keys")
@@ -88,8 +89,8 @@ def test_the_disks_of_sqlite_the_keys_and_the_log(stack, disk, tmp_path):
 def test_the_disk_of_postgresql(stack, disk, tmp_path):
     # Not under pytest's temporary folder, which the server's account may not enter.
     tables = disk(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hashroot-disk-"))))
-    if not tables.is_mount():
-        pytest.xfail("this needs the right to mount: PostgreSQL dies of a limit on file size")
+    if not tables.is_mount():  # PostgreSQL dies of a limit on file size
+        pytest.xfail("Only root can mount a small disk for PostgreSQL to fill.")
     postgres = stack.enter_context(Postgres())
     url = postgres.create_database()
     shutil.chown(tables, postgres._home.stat().st_uid)

@@ -7,6 +7,10 @@ import pytest
 
 from tests.support import CHECKOUT
 
+mounts = pytest.mark.fuller_as_root(
+    "Only root can mount disks and make networks, so limits on file size and relays stood in."
+)
+
 
 def torture(*arguments):
     # A process of its own, because it forks, mounts and rewrites Hashroot's functions.
@@ -16,10 +20,12 @@ def torture(*arguments):
     return result.stdout
 
 
+@mounts
 def test_both_promises_hold_through_every_kind_of_fault_on_both_databases():
     assert torture("short").endswith("PASSED\n")
 
 
+@mounts
 def test_both_promises_hold_for_a_signing_key_too():
     assert torture("short", "--firmware").endswith("PASSED\n")
 
@@ -37,7 +43,9 @@ def test_a_certificate_is_lost_without_a_safeguard():
     assert "acknowledged but lost" in torture("safeguards", "answer-after-commit")
 
 
-@pytest.mark.parametrize("options", [(), ("--no-mount",)], ids=["as allowed", "unprivileged"])
+@pytest.mark.parametrize(
+    "options", [pytest.param((), marks=mounts), ("--no-mount",)], ids=["as allowed", "unprivileged"]
+)
 def test_both_promises_hold_through_every_kind_of_fault_in_a_cluster(options):
     assert torture("cluster-short", *options).endswith("PASSED\n")
 
