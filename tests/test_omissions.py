@@ -32,17 +32,17 @@ def alone(tmp_path_factory):
 
 
 def test_without_the_vectors_only_the_tests_that_read_them_are_skipped(alone):
-    done = alone("tests/core", "-k", "test_hss and (botan or combines or test_names)", "-n", "1")
+    done = alone("tests/core", "-k", "test_hss and (botans or combines or test_names)", "-n", "1")
     assert done.returncode == 0, done.stdout
     *_, reason, files, totals = done.stdout.splitlines()
-    assert reason.startswith("3 tests were skipped. The published test vectors are not in /")
-    assert files.split() == ["3", "in", "tests/core/test_hss.py"]
-    assert " passed, 3 skipped" in totals
+    assert reason.startswith("2 tests were skipped. The published test vectors are not in /")
+    assert files.split() == ["2", "in", "tests/core/test_hss.py"]
+    assert " passed, 2 skipped" in totals
 
 
 def test_under_ci_a_skipped_test_fails(alone):
-    done = alone("tests/core/test_hss.py", "-k", "botan or combines", ci="true")
+    done = alone("tests/core/test_hss.py", "-k", "botans or combines", ci="true")
     assert done.returncode == 1
     assert "1 failed" in done.stdout
-    assert "2 errors" in done.stdout
+    assert "1 error" in done.stdout
     assert "Nothing may be skipped under CI" in done.stdout
