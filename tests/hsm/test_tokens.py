@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,7 @@ def ocsp_request(issued):
     ("kind", "root", "intermediate"),
     [("softhsm", "RSA-2048", "ECDSA-P384"), ("kryoptic", "SLH-DSA-SHA2-128f", "ML-DSA-65")],
 )
+@pytest.mark.fuller_as_root("Only root can see which libraries the supervisor has loaded.")
 def test_a_token_goes_away_under_load_and_returns(
     request, blank, openssl, tmp_path, kind, root, intermediate
 ):
@@ -92,7 +94,8 @@ def test_a_token_goes_away_under_load_and_returns(
         assert set(answers["ecdsa"]) == {(201, None)}
         assert set(answers["held"]) == {(201, None), (503, "token_unavailable")}
 
-        for pid in (server.process.pid, *server.children("hashroot.server.worker")):
+        supervisor = [] if os.geteuid() else [server.process.pid]
+        for pid in (*supervisor, *server.children("hashroot.server.worker")):
             assert token.module.name not in Path(f"/proc/{pid}/maps").read_text()
         last = server.issue(CSR, issuer="held")
         for name in ("root", "held"):

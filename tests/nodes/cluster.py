@@ -40,7 +40,16 @@ def kill(server):
     for pid in (server.process.pid, *children):
         os.kill(pid, signal.SIGKILL)
     server.process.wait()
-    wait_for(lambda: not any(Path(f"/proc/{pid}/fd/0").exists() for pid in children))
+    wait_for(lambda: all(map(_has_ended, children)))
+
+
+def _has_ended(pid):
+    """By its status, because only root may look at a signer's descriptors."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return "State:\tZ" in status and "Threads:\t1\n" in status
 
 
 def attempt(server, issuer="tree"):
