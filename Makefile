@@ -110,8 +110,13 @@ tools:
 	@scripts/install-tools.sh
 
 wheel:
-	@scripts/install.sh build runtime
-	$(BIN)/pip wheel --no-build-isolation --no-deps --wheel-dir dist .
+	@scripts/install.sh build runtime wheel
+	@scripts/wheel.sh
+
+.PHONY: test-wheel
+
+test-wheel: install wheel
+	@scripts/test-wheel.sh $(ARGS)
 
 .PHONY: snapshot
 

@@ -35,7 +35,6 @@ once() {
   fi
 }
 
-# make_venv FOLDER
 # A Python that was compiled by hand, as pyenv's are, is usually much slower than the system's.
 quickest_python() {
   local python
@@ -51,6 +50,7 @@ sys.exit(not (sys.version_info >= (3, 11) and headers and (optimised or debian))
   echo python3
 }
 
+# make_venv FOLDER
 make_venv() {
   [[ -x $1/bin/pip ]] && return
   local python=${PYTHON:-$(quickest_python)}
@@ -62,14 +62,19 @@ make_venv() {
   "$python" -m venv "$1"
 }
 
-# from_conda_forge FOLDER PACKAGE...
-from_conda_forge() {
+# conda_environment FOLDER PACKAGE...
+conda_environment() {
   command -v micromamba >/dev/null ||
     die "micromamba is missing; it installs ${*:2} from conda-forge. Put it on your PATH."
   echo "Installing ${*:2}"
-  rm -rf ".tools/$1"
-  micromamba create --quiet --yes --prefix "$PWD/.tools/$1" \
+  rm -rf "$1"
+  micromamba create --quiet --yes --prefix "$PWD/$1" \
     --override-channels --channel conda-forge "${@:2}"
+}
+
+# from_conda_forge NAME PACKAGE...: installs them into .tools/NAME.
+from_conda_forge() {
+  conda_environment ".tools/$1" "${@:2}"
 }
 
 # in_own_venv NAME: installs requirements/NAME.txt into .tools/NAME.

@@ -14,10 +14,12 @@ compile() {
 
 install_uv
 
-# All three go into one environment, so each must agree with those before it.
+# All four go into one environment, so each must agree with those before it.
 compile runtime pyproject.toml "$@"
 compile build --group build -c requirements/runtime.txt "$@"
 compile dev --group dev -c requirements/runtime.txt -c requirements/build.txt "$@"
+compile wheel --group wheel -c requirements/runtime.txt -c requirements/build.txt \
+  -c requirements/dev.txt "$@"
 
 # Each in an environment of its own, as its users have it.
 compile certbot --group certbot "$@"

@@ -1,0 +1,1 @@
+"""The wheel and the image as their users get them: `make test-wheel` and `make test-image`."""
