@@ -113,10 +113,13 @@ wheel:
 	@scripts/install.sh build runtime wheel
 	@scripts/wheel.sh
 
-.PHONY: test-wheel
+.PHONY: test-wheel test-image
 
 test-wheel: install wheel
 	@scripts/test-wheel.sh $(ARGS)
+
+test-image: install tools
+	@scripts/test-image.sh $(ARGS)
 
 .PHONY: snapshot
 

@@ -126,7 +126,7 @@ class Container:
         return subprocess.run(**options, capture_output=True, timeout=120, check=False)
 
 
-def containers(project, names, servers):
+def containers(project, names, servers, kind=Container):
     config = read_config(project)
     assert config.returncode == 0, config.stderr
-    return {name: Container(project, json.loads(config.stdout), name, servers) for name in names}
+    return {name: kind(project, json.loads(config.stdout), name, servers) for name in names}
