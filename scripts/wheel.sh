@@ -41,11 +41,7 @@ else
 fi
 
 echo "Building the wheel (the first build of liboqs takes a minute or two)"
-rm -rf "$folder/untagged" "$folder/tagged"
+rm -rf "$folder/untagged"
 pip wheel --quiet --no-build-isolation --no-deps --wheel-dir "$folder/untagged" .
-auditwheel repair "${tag[@]}" --wheel-dir "$folder/tagged" "$folder"/untagged/*.whl
-
-wheel=$(basename "$folder"/tagged/*.whl)
-mkdir -p dist
-cp "$folder/tagged/$wheel" dist/
-echo "Built dist/$wheel"
+rm -f dist/hashroot-*.whl # so that the pattern names one wheel
+auditwheel repair "${tag[@]}" --wheel-dir dist "$folder"/untagged/*.whl

@@ -62,8 +62,8 @@ def python(version):
 
 @pytest.fixture(scope="module")
 def wheel():
-    (latest,) = BUILT.glob("tagged/*.whl")
-    return CHECKOUT / "dist" / latest.name
+    (built,) = CHECKOUT.glob("dist/hashroot-*.whl")
+    return built
 
 
 @pytest.fixture(scope="module")
