@@ -21,6 +21,7 @@ make_base() {
   container=$(buildah from scratch)
   root=$(buildah mount "$container")
   # It trusts what this machine trusts, in case packages come through a proxy.
+  # shellcheck disable=SC2016
   mmdebstrap --quiet --variant=minbase --include=ca-certificates,netbase,tzdata \
     --essential-hook='mkdir -p "$1/usr/local/share"' \
     --essential-hook='copy-in /usr/local/share/ca-certificates /usr/local/share' "$2" "$root"
