@@ -24,6 +24,8 @@ DURABLY = (
     " || set_config('client_min_messages', 'warning', true)"
 )
 # Whatever the server's default: a check made after waiting for a lock must see the present.
+# PostgreSQL overrates a query that has subqueries, and may compile one for a second to read no row.
+_NO_JIT = "SET LOCAL jit = off"
 _READ_COMMITTED = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 # The pool logs a traceback for each cursor of a lost connection. We raise the loss anyway.
@@ -86,7 +88,7 @@ class Database:
 
     def snapshot(self) -> AbstractContextManager[Connection]:
         """A read in which every query sees the same moment."""
-        repeatable = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        repeatable = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_NO_JIT}"
         return self._transaction("BEGIN" if self.file else repeatable)
 
     def write(self) -> AbstractContextManager[Connection]:
@@ -96,7 +98,7 @@ class Database:
         """
         if self._sqlite:
             return self._transaction("BEGIN IMMEDIATE", self._sqlite.sole_writer())
-        return self._transaction(f"{_READ_COMMITTED}; SELECT {DURABLY}")
+        return self._transaction(f"{_READ_COMMITTED}; {_NO_JIT}; SELECT {DURABLY}")
 
     @contextmanager
     def lone_statements(self) -> Iterator[Connection]:

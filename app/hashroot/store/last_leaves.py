@@ -51,15 +51,18 @@ def _lineages_of_new_revocations() -> Select[int]:
     return select(ended.c.lineage).where(its_revocation, revocations.c.tallied == false())
 
 
-def advance(connection: Connection, after_id: int, through_id: int) -> None:
-    """Call in the transaction that stores the tally, before its revocations are marked."""
+def advance(connection: Connection, after_id: int, through_id: int, *, revoked: bool) -> None:
+    """Call in the transaction that stores the tally, before it marks what was `revoked`."""
     added = _COLUMN.id.between(inline(after_id + 1), inline(through_id))
-    touched = [select(_COLUMN.lineage).where(added), _lineages_of_new_revocations()]
+    changes: list[tuple[ColumnElement[bool], Select[int]]] = [
+        (added, select(_COLUMN.lineage).where(added))
+    ]
+    if revoked:  # a leaf whose renewal is revoked has none again
+        lineages = _lineages_of_new_revocations()
+        changes.append((_COLUMN.lineage.in_(lineages), lineages))
     ended = is_renewed(last_leaves.c) | is_revoked(last_leaves.c.id)
-    for lineages in touched:
+    for which, lineages in changes:
         connection.execute(delete(last_leaves).where(last_leaves.c.lineage.in_(lineages), ended))
-    # A leaf whose renewal is revoked has none again.
-    for which in (added, _COLUMN.lineage.in_(touched[1])):
         leaves = select(*_COLUMN[*last_leaves.c.keys()]).where(
             which, _COLUMN.lineage.is_not(None), ~is_revoked(_COLUMN.id), ~is_renewed(_COLUMN)
         )

@@ -73,7 +73,7 @@ def roll_up(database: Database, now: datetime) -> None:
         return
     with database.write() as connection:
         if _replace(connection, new):
-            last_leaves.advance(connection, old.through_id, new.through_id)
+            last_leaves.advance(connection, old.through_id, new.through_id, revoked=bool(revoked))
             for start in range(0, len(revoked), _CHUNK):
                 chunk = update(revocations).where(column.in_(revoked[start : start + _CHUNK]))
                 connection.execute(chunk.values(tallied=True))

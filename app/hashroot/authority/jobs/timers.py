@@ -24,6 +24,7 @@ from hashroot.store import (
     form_outcomes,
     idempotency,
     jobs,
+    leases,
     people,
     rates,
     search_blocks,
@@ -96,8 +97,11 @@ def roll_up_counts(authority: Authority) -> None:
 
 
 def summarise_blocks(authority: Authority) -> None:
-    while search_blocks.summarise_some(authority.database) and not authority.stopping.is_set():
-        pass
+    """Every process has this timer, and they would all hash the same blocks."""
+    database = authority.database
+    with leases.claim(database, [] if database.file else ["summaries"]) as held:
+        while held and search_blocks.summarise_some(database) and not authority.stopping.is_set():
+            pass
 
 
 # Apart from the others, because with a broker it is the scheduler's own work.
