@@ -63,17 +63,11 @@ class Batcher(Generic[T, R]):
     async def _drain(self) -> None:
         while self._waiting:
             batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._largest))]
-            began = time.monotonic()
+            began, futures = time.monotonic(), [future for _, future, _ in batch]
             try:
-                results = await asyncio.to_thread(self._work, [item for item, *_ in batch])
+                _settle(futures, await asyncio.to_thread(self._work, [item for item, *_ in batch]))
             except Exception as error:  # noqa: BLE001 (each waiter raises it)
-                for _, future, _ in batch:
-                    if not future.done():
-                        future.set_exception(error)
-            else:
-                for (_, future, _), result in zip(batch, results, strict=True):
-                    if not future.done():
-                        future.set_result(result)
+                _fail(futures, error)
             await self._linger(len(batch), time.monotonic() - began)
 
     async def _linger(self, answered: int, took: float) -> None:
@@ -83,6 +77,53 @@ class Batcher(Generic[T, R]):
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(2 * took, _LONGEST_LINGER_SECONDS)):
                     await self._gathered.wait()
+
+
+class Gatherer(Generic[T, R]):
+    """Runs `work` on the event loop, once for all that were submitted in one turn of it.
+
+    Nothing waits for more to come. The gain is that the code is still in the processor's caches.
+    `work` must change nothing, since it is repeated for each item alone if it raises.
+    """
+
+    def __init__(self, work: Callable[[list[T]], Sequence[R]]) -> None:
+        self._work = work
+        self._items: list[T] = []
+        self._futures: list[asyncio.Future[R]] = []
+
+    def submit(self, item: T) -> asyncio.Future[R]:
+        loop = asyncio.get_running_loop()
+        if not self._items:
+            loop.call_soon(self._run, context=Context())
+        self._items.append(item)
+        self._futures.append(loop.create_future())
+        return self._futures[-1]
+
+    def _run(self) -> None:
+        items, futures, self._items, self._futures = self._items, self._futures, [], []
+        self._work_on(items, futures)
+
+    def _work_on(self, items: list[T], futures: list[asyncio.Future[R]]) -> None:
+        try:
+            _settle(futures, self._work(items))
+        except Exception as error:  # noqa: BLE001 (its waiter raises it)
+            if len(items) == 1:
+                _fail(futures, error)
+            else:  # one caller's odd request must fail no other's
+                for item, future in zip(items, futures, strict=True):
+                    self._work_on([item], [future])
+
+
+def _settle(futures: Sequence[asyncio.Future[R]], results: Sequence[R]) -> None:
+    for future, result in zip(futures, results, strict=True):
+        if not future.done():  # its request may have been cancelled
+            future.set_result(result)
+
+
+def _fail(futures: Sequence[asyncio.Future[R]], error: Exception) -> None:
+    for future in futures:
+        if not future.done():
+            future.set_exception(error)
 
 
 class _InlineExecutor(ThreadPoolExecutor):

@@ -15,6 +15,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 from hashroot import clock
 from hashroot.authority.certificates import records
@@ -26,7 +28,7 @@ from hashroot.authority.issuance.leaf_plan import reads_database
 from hashroot.authority.issuance.request import IssuanceRequest, Outcome
 from hashroot.authority.issuance.revalidation import CHANGED, banned_keys, revalidate
 from hashroot.authority.keys import holds, signing
-from hashroot.batching import Batcher, run_inline
+from hashroot.batching import Batcher, Gatherer, run_inline
 from hashroot.crypto.base import Family
 from hashroot.errors import ConflictError, HashrootError, UnauthenticatedError
 from hashroot.models.certificates import CertificateInfo
@@ -55,6 +57,7 @@ class Pipeline:
         self._authority = authority
         self._count = count
         self._deciding = Batcher(partial(_decide_afresh, authority), _LARGEST_BATCH)
+        self._deciding_at_once = Gatherer(partial(_decide_on_cached, authority))
         self._refusing = Batcher(partial(_confirm_refusals, authority), _LARGEST_BATCH)
         self._signing: dict[int, Batcher[Draft, Outcome]] = {}
         self._batches = 0
@@ -70,7 +73,7 @@ class Pipeline:
             or reads_database(hierarchy, request.profile)
         ):
             return await self._run((request, None))
-        (decision,) = decide(self._authority, hierarchy, [(request, None)])
+        decision = await self._deciding_at_once.submit((hierarchy, request))
         key = decision.plan.applicant.public_key.spki if isinstance(decision, Draft) else None
         if key in self._banned:
             return await self._run((request, decision.parsed))
@@ -124,6 +127,17 @@ class Pipeline:
             sizes = (_LARGEST_SLOW_BATCH, 2 * _LARGEST_BATCH) if slow else (_LARGEST_BATCH,)
             self._signing[issuer.id] = Batcher(partial(complete, self._authority), *sizes)
         return self._signing[issuer.id]
+
+
+def _decide_on_cached(
+    authority: Authority, asked: Sequence[tuple[Hierarchy, IssuanceRequest]]
+) -> list[Decision]:
+    """Each on the hierarchy that it arrived under, which is known to need no query for it."""
+    return [
+        decision
+        for hierarchy, its in groupby(asked, itemgetter(0))
+        for decision in decide(authority, hierarchy, [(request, None) for _, request in its])
+    ]
 
 
 def _decide_afresh(

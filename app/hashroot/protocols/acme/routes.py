@@ -72,9 +72,9 @@ def create_routes(gate: Gate) -> list[Route]:
         "/order/{order}/finalize": partial(resources.finalize, endpoint),
     }
     public: dict[str, Handler] = {
+        "/renewal-info/{certificate}": renewal_info,
         "/directory": directory,
         "/new-nonce": new_nonce,
-        "/renewal-info/{certificate}": renewal_info,
     }
 
     def route(path: str, handler: Handler, *methods: str) -> Route:
@@ -82,8 +82,9 @@ def create_routes(gate: Gate) -> list[Route]:
         # With no methods named, every one reaches `serve`, and so is refused in ACME's own form.
         return Route(PREFIX + path, serve, methods=[], include_in_schema=False)
 
+    # They are tried in turn, and a fleet polls far more often than it orders.
     return [
-        *(route(path, handler, "POST") for path, handler in signed.items()),
         *(route(path, handler, "GET", "HEAD", "POST") for path, handler in public.items()),
+        *(route(path, handler, "POST") for path, handler in signed.items()),
         route("/{rest:path}", unknown),
     ]
