@@ -103,7 +103,7 @@ def test_a_digest_that_no_signer_uses_hides_no_broken_der(device):
 
 
 def test_the_damage_that_a_device_cannot_see(device):
-    """The two differences that docs/device.md lists."""
+    """Two of the differences that docs/device.md lists."""
     root = ca("CN=root", key=new_key(LMS))
     good, other = signature([leaf(root, key=new_key(LMS))]), leaf(root, subject="CN=other")
     for bad, options in (

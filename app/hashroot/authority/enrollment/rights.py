@@ -85,7 +85,9 @@ class BindingRight(Right):
 
     def _used_up(self) -> ForbiddenError:
         most = self._binding.max_certificates
-        return ForbiddenError("binding_used_up", f"this binding has had its {most} certificates")
+        return ForbiddenError(
+            "binding_used_up", f"this binding's limit of certificates, {most}, is reached"
+        )
 
 
 class _HoldersRight(Right):
