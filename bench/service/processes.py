@@ -54,8 +54,12 @@ class Group:
 
     def _read(self, name: str) -> Iterator[str]:
         for member in self.members():
-            with suppress(OSError):
+            try:
                 yield Path(f"/proc/{member}/{name}").read_text()
+            except PermissionError:
+                raise BenchError("only root may read the signer's use of memory") from None
+            except OSError:  # it ended while we looked
+                continue
 
 
 def free_port() -> int:
