@@ -49,6 +49,7 @@ def test_in_a_url(server_on_each_database):
         "suffix": "pem",
         "serial": "01",
         "form": "csv",
+        "shard": "1-of-2",
     }
     for path, operations in paths.items():
         for parameter in operations.get("get", {}).get("parameters", []):
