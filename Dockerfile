@@ -28,7 +28,8 @@ RUN groupadd --gid 10001 hashroot \
     && useradd --uid 10001 --gid 10001 --home-dir /var/lib/hashroot --no-create-home \
         --shell /usr/sbin/nologin hashroot \
     && install -d -o hashroot -g hashroot -m 700 /var/lib/hashroot \
-        /var/lib/hashroot/ca_keys /var/lib/hashroot/data /var/lib/hashroot/run
+        /var/lib/hashroot/ca_keys /var/lib/hashroot/data /var/lib/hashroot/run \
+        /var/lib/hashroot/archives
 COPY --from=build /opt/hashroot /opt/hashroot
 ENV PATH=/opt/hashroot/bin:$PATH HASHROOT_DIR=/var/lib/hashroot PYTHONUNBUFFERED=1
 USER 10001:10001

@@ -23,6 +23,10 @@ x-signer-socket: &signer-socket
 x-passphrase: &passphrase
   HASHROOT_PASSPHRASE_FILE: /run/secrets/passphrase
 
+# Nothing is archived until settings.env gives an age.
+x-archives: &archives
+  HASHROOT_RETENTION__DIRECTORY: /var/lib/hashroot/archives
+
 # Any further HASHROOT_ settings, for the API and the workers.
 x-settings: &settings
   - path: settings.env
@@ -110,7 +114,7 @@ services:
     command: [serve, --host, 0.0.0.0, --port, "8443", --http-port, "8080", --workers, "${WEB_PROCESSES:-2}", --no-jobs]
     env_file: *settings
     environment:
-      <<: [*database, *addresses, *broker, *signer-socket]
+      <<: [*database, *addresses, *broker, *signer-socket, *archives]
     volumes:
       - socket:/var/lib/hashroot/run:ro
       - https:/var/lib/hashroot/data
@@ -128,10 +132,12 @@ services:
     command: [worker, --heartbeat-file, /tmp/heartbeat]
     env_file: *settings
     environment:
-      <<: [*database, *addresses, *broker, *signer-socket]
+      <<: [*database, *addresses, *broker, *signer-socket, *archives]
       HASHROOT_WEBHOOK_SECRET_FILE: /run/secrets/webhook
     secrets: [webhook]
-    volumes: ["socket:/var/lib/hashroot/run:ro"]
+    volumes:
+      - socket:/var/lib/hashroot/run:ro
+      - archives:/var/lib/hashroot/archives
     networks: [inside, outside]
     depends_on: &database-and-broker
       postgres: {condition: service_healthy}
@@ -153,6 +159,7 @@ networks:
   outside: {}
 
 volumes:
+  archives:
   ca_keys:
   database:
   https:

@@ -1,9 +1,11 @@
-"""The manual's commands for a backup and a restore under Compose, run as they are written."""
+"""Backups and archives under Compose. The manual's commands are run as they are written."""
 
 import json
 import shlex
 import shutil
 from contextlib import ExitStack
+
+import psycopg
 
 from tests.deployment import compose
 from tests.manual import blocks
@@ -79,3 +81,31 @@ def test_a_backup_restores_into_empty_volumes(tmp_path, postgres, redis):
         assert json.loads(shown.stdout)["status"] == "active"
     root = "volumes/https/tls/root.pem"
     assert (tmp_path / "new" / root).read_text() == (tmp_path / "old" / root).read_text()
+
+
+def test_the_worker_archives_into_a_volume(tmp_path, postgres, redis):
+    compose.set_up(tmp_path)
+    (tmp_path / "settings.env").write_text("HASHROOT_RETENTION__LEAVES_AFTER=400d\n")
+    url = postgres.create_database()
+    servers = {"HASHROOT_DATABASE_URL": url, "HASHROOT_BROKER_URL": redis.url}
+    services = compose.containers(tmp_path, ("init", "signer", "api", "worker"), servers)
+    init, signer, api, worker = services.values()
+    made = init.run("--hierarchy", Installation(tmp_path).hierarchy_file(HIERARCHY[1:]))
+    assert made.returncode == 0, made.stderr
+    with ExitStack() as cleanup:
+        cleanup.callback(signer.kill)
+        signer.start()
+        signer.wait_until_started()
+        for name in ("old.test", "new.test"):
+            issued = signer.run("issue", name, "--out", name)
+            assert issued.returncode == 0, issued.stderr
+    with psycopg.connect(url) as database:
+        database.execute(
+            "UPDATE certificates SET not_after = '2020-01-01' WHERE subject = 'CN=old.test'"
+        )
+
+    for words in ("run", "verify", "find old.test"):
+        done = worker.run_confined(["hashroot", "archive", *words.split()])
+        assert done.returncode == 0, done.stderr
+    (file,) = (tmp_path / "volumes/archives").iterdir()
+    assert file.name in api.run("archive", "list").stdout
