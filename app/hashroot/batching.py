@@ -79,7 +79,7 @@ class Batcher(Generic[T, R]):
                     await self._gathered.wait()
 
 
-class Gatherer(Generic[T, R]):
+class Coalescer(Generic[T, R]):
     """Runs `work` on the event loop, once for all that were submitted in one turn of it.
 
     Nothing waits for more to come. The gain is that the code is still in the processor's caches.

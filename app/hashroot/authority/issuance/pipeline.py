@@ -28,7 +28,7 @@ from hashroot.authority.issuance.leaf_plan import reads_database
 from hashroot.authority.issuance.request import IssuanceRequest, Outcome
 from hashroot.authority.issuance.revalidation import CHANGED, banned_keys, revalidate
 from hashroot.authority.keys import holds, signing
-from hashroot.batching import Batcher, Gatherer, run_inline
+from hashroot.batching import Batcher, Coalescer, run_inline
 from hashroot.crypto.base import Family
 from hashroot.errors import ConflictError, HashrootError, UnauthenticatedError
 from hashroot.models.certificates import CertificateInfo
@@ -57,7 +57,7 @@ class Pipeline:
         self._authority = authority
         self._count = count
         self._deciding = Batcher(partial(_decide_afresh, authority), _LARGEST_BATCH)
-        self._deciding_at_once = Gatherer(partial(_decide_on_cached, authority))
+        self._deciding_at_once = Coalescer(partial(_decide_on_cached, authority))
         self._refusing = Batcher(partial(_confirm_refusals, authority), _LARGEST_BATCH)
         self._signing: dict[int, Batcher[Draft, Outcome]] = {}
         self._batches = 0

@@ -1,6 +1,6 @@
 import asyncio
 
-from hashroot.batching import Gatherer
+from hashroot.batching import Coalescer
 
 
 def test_those_of_one_turn_share_a_call_and_a_fault_is_only_its_own():
@@ -11,10 +11,10 @@ def test_those_of_one_turn_share_a_call_and_a_fault_is_only_its_own():
         return [1 / each for each in numbers]
 
     async def run():
-        gatherer = Gatherer(invert)
-        together = await asyncio.gather(*map(gatherer.submit, (1, 2)))
-        gatherer.submit(8).cancel()
-        return together, await asyncio.gather(*map(gatherer.submit, (0, 4)), return_exceptions=True)
+        coalescer = Coalescer(invert)
+        together = await asyncio.gather(*map(coalescer.submit, (1, 2)))
+        coalescer.submit(8).cancel()
+        return together, await asyncio.gather(*map(coalescer.submit, (0, 4)), return_exceptions=True)
 
     together, (fault, sound) = asyncio.run(run())
     assert (together, calls[0]) == ([1, 0.5], [1, 2])
