@@ -144,8 +144,8 @@ def test_what_moves_what_stays_and_what_still_works(blank_on_each_database, monk
 
     # The clock had only run ahead, as it turns out.
     for each in (each for each in made if each.kind == "leaves"):
-        assert ca.json("archive", "restore", each.name) == {"restored": each.records}
-    assert ca.json("archive", "restore", made[0].name) == {"restored": 0}
+        assert ca.json("archive", "restore", each.name) == {"restored": each.records, "revoked": 0}
+    assert ca.json("archive", "restore", made[0].name) == {"restored": 0, "revoked": 0}
     with ca.serve("--workers", 1) as server:
         assert server.get(f"certificates/{aged.brief['serial']}")["status"] == "revoked"
         assert len(server.get("certificates", q="7.example.com")["items"]) >= 50
@@ -293,6 +293,31 @@ def test_a_leaf_is_put_back_as_it_stands_now(aged):
     assert ca.json("migrate", "status", "server")["counts"]["total"] == before + 3
     revoked = ca.json("certificate", "list", "--status", "revoked")["items"]
     assert {each["serial"] for each in revoked} == {serial, aged.brief["serial"]}
+
+
+def test_a_compromise_reaches_leaves_that_a_wrong_clock_archived(aged):
+    ca, csrs = aged.ca, [make_csr(f"shared-{n}.example.com") for n in range(2)]
+    with ca.serve("--workers", 1) as server:
+        archived = [server.issue(csr, validity="10d") for csr in csrs]
+        kept = [server.issue(csr, validity="80d") for csr in csrs]
+    of_leaves, _ = aged.archive()
+    said = ca.run("revoke", kept[0]["serial"], "--reason", "keyCompromise").stderr
+    assert f"archive restore {of_leaves.name}" in said
+    ca.run(
+        "revoke",
+        archived[1]["serial"],
+        "--issuer",
+        archived[1]["issuer"],
+        "--reason",
+        "keyCompromise",
+    )
+
+    assert ca.json("archive", "restore", of_leaves.name)["revoked"] == 2
+    with ca.serve("--workers", 1) as server:
+        for each in (*archived, *kept):
+            assert server.get(f"certificates/{each['serial']}")["status"] == "revoked"
+        for csr in csrs:
+            assert "compromised" in server.issue(csr, 422)["detail"]
 
 
 def test_archives_are_found_in_several_places(aged):

@@ -98,8 +98,10 @@ def restore(
 ) -> None:
     """Put an archive's leaves back into the database."""
     with local(unsealed=False) as ca:
-        restored = ca.restore_archive(name, directory or ())
+        done = ca.restore_archive(name, directory or ())
+    if done.revoked:
+        output.warn(f"certificates now revoked, since their key is compromised: {done.revoked:,}")
     if json:
-        output.as_json({"restored": restored})
+        output.as_json(done)
     else:
-        output.raw(f"{restored:,} leaves are back. Retention moves them again if they are due.\n")
+        output.raw(f"{done.restored:,} leaves are back. Retention moves them again when due.\n")

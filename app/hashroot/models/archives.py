@@ -35,6 +35,13 @@ class ArchivedLeaves(BaseModel):
     unread: list[str] = Field(description="Why each of the files that were not searched was not.")
 
 
+class Restored(BaseModel):
+    """What putting an archive's leaves back has changed."""
+
+    restored: int = Field(description="The leaves that the database lacked.")
+    revoked: int = Field(description="Certificates revoked now, for an earlier compromise.")
+
+
 class ArchiveVerdict(BaseModel):
     """Whether every archive is there, and is what the audit trail says was written."""
 

@@ -16,7 +16,7 @@ from hashroot.authority.revocation import crl_merge
 from hashroot.authority.signing_keys import lifecycle
 from hashroot.identity.roles import Permission
 from hashroot.models.access import UserInfo
-from hashroot.models.archives import ArchivedLeaves, ArchiveInfo, ArchiveVerdict
+from hashroot.models.archives import ArchivedLeaves, ArchiveInfo, ArchiveVerdict, Restored
 from hashroot.models.audit import TrailCheck
 from hashroot.models.issuers import (
     CaConstraints,
@@ -137,5 +137,5 @@ class LocalOperations(Operations):
         return leaves.find(self.authority, text, directories)
 
     @requires(Permission.LOCAL)
-    def restore_archive(self, name: str, directories: Sequence[Path]) -> int:
+    def restore_archive(self, name: str, directories: Sequence[Path]) -> Restored:
         return leaves.put_back(self.authority, self.principal, name, directories)

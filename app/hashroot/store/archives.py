@@ -58,6 +58,11 @@ def newest(
     return [Archive(**row._asdict()) for row in rows]
 
 
+def with_leaves_in_date(connection: Connection, now: datetime, limit: int) -> list[str]:
+    query = select(archives.c.name).where(archives.c.kind == LEAVES, archives.c.latest >= now)
+    return list(connection.scalars(query.order_by(archives.c.name).limit(limit)))
+
+
 def find(connection: Connection, name: str) -> Archive | None:
     row = connection.execute(select(archives).filter_by(name=name)).first()
     return Archive(**row._asdict()) if row else None

@@ -19,10 +19,11 @@ from hashroot.authority.hierarchy import Hierarchy
 from hashroot.authority.keys import tripwire
 from hashroot.authority.retention import archive_file
 from hashroot.authority.retention.archive_file import Record
+from hashroot.authority.revocation import revoking
 from hashroot.crypto import der
 from hashroot.errors import ConflictError, NotFoundError
 from hashroot.identity.principals import Principal
-from hashroot.models.archives import ArchivedLeaf, ArchivedLeaves
+from hashroot.models.archives import ArchivedLeaf, ArchivedLeaves, Restored
 from hashroot.pkix.certificate import Certificate
 from hashroot.pkix.reader import Kind, to_pem
 from hashroot.store import archives, certificates, ledger, revocations, search_terms, statistics
@@ -154,8 +155,9 @@ def _is_named(record: Record, name: str) -> bool:
     return name in map(str.lower, (*record["names"], *fields))
 
 
-def put_back(authority: Authority, principal: Principal, name: str, given: Sequence[Path]) -> int:
-    """Returns how many the database lacked."""
+def put_back(
+    authority: Authority, principal: Principal, name: str, given: Sequence[Path]
+) -> Restored:
     with authority.database.read() as connection:
         archive = archives.find(connection, Path(name).name)
     if archive is None or archive.kind != LEAVES:
@@ -167,5 +169,6 @@ def put_back(authority: Authority, principal: Principal, name: str, given: Seque
         present = certificates.with_ids(connection, list(terms))
         if missing := [row for row in rows if row.id not in present]:
             archives.put_back(connection, missing, [terms[row.id] for row in missing])
+        revoked = revoking.catch_up(connection, principal, missing)
         principal.record(connection, "archive.restore", archive.name, leaves=len(missing))
-    return len(missing)
+    return Restored(restored=len(missing), revoked=revoked)

@@ -92,11 +92,46 @@ def revoke(
     revoked.warnings += crl_warnings(authority, hierarchy.by_id[row.issuer_id])
     revoked.warnings += _of_ca_certificate(authority.hierarchy(), row)
     revoked.warnings += _other_ways_in(authority, hierarchy, row)
+    if reason.is_compromise:
+        revoked.warnings += _archived_too_soon(authority)
     if others:
         named = ", ".join(each.serial for each in others[:_MOST_NAMED])
         rest = f" and {len(others) - _MOST_NAMED:,} more" if len(others) > _MOST_NAMED else ""
         revoked.warnings.append(f"revoked with it, since they have the same key: {named}{rest}")
     return revoked
+
+
+def _archived_too_soon(authority: Authority) -> list[str]:
+    """Only a clock that ran ahead archives a leaf that is in date."""
+    with authority.database.read() as connection:
+        early = archives.with_leaves_in_date(connection, clock.now(), _MOST_NAMED)
+    return [
+        f"the archive {name} has leaves that are in date; any with this key stay valid unless "
+        f"`hashroot archive restore {name}` has put them back"
+        for name in early
+    ]
+
+
+def catch_up(connection: Connection, principal: Principal, rows: Sequence[CertificateRow]) -> int:
+    """Applies the compromises that these leaves missed while they were archived.
+
+    Call in an exclusive write. Returns how many certificates it has revoked as compromised.
+    """
+    hierarchy, now, count = Hierarchy(connection), clock.now().replace(microsecond=0), 0
+    for start in range(0, len(rows), _CHUNK):
+        chunk = rows[start : start + _CHUNK]
+        banned = certificates.banned(connection, {row.key_fingerprint for row in chunk})
+        known = revocations.find_all(connection, {(row.issuer_id, row.serial) for row in chunk})
+        entries = []
+        for row in chunk:
+            its = known.get((row.issuer_id, row.serial))
+            if its and (reason := Reason(its.reason)).is_compromise:
+                entries.append((row, Revoked(int(row.serial, 16), its.revoked_at, reason)))
+            elif row.key_fingerprint in banned:
+                entries.append((row, Revoked(int(row.serial, 16), now, Reason.KEY_COMPROMISE)))
+        wanted = _consequences(connection, hierarchy, entries)
+        count += _put(connection, hierarchy, principal, wanted)
+    return count
 
 
 def also_ended(authority: Authority, serial: str, reason: Reason) -> list[CertificateRow]:
@@ -201,7 +236,7 @@ def revoke_serial(
     warnings = crl_warnings(authority, issuer) + meant.warnings
     if reason.is_compromise and not meant.known:
         hint = (
-            "; if `hashroot archive find` has it, restore that archive and revoke it again, or "
+            "; if `hashroot archive find` has it, restore that archive, or "
             "revoke a later certificate of the same key"
         )
         warnings.append(
@@ -291,8 +326,9 @@ def _listed_until(hierarchy: Hierarchy, row: CertificateRow) -> datetime | None:
 
 def _put(
     connection: Connection, hierarchy: Hierarchy, principal: Principal, wanted: list[Revocation]
-) -> None:
-    """Store and audit those that are new. A later one may make an earlier one a compromise."""
+) -> int:
+    """Store, audit and count the new ones. A later one may make an earlier one a compromise."""
+    count = 0
     for start in range(0, len(wanted), _CHUNK):
         chunk = wanted[start : start + _CHUNK]
         named = [(each.issuer_id, each.serial) for each in chunk]
@@ -319,3 +355,5 @@ def _put(
             for each in new
         )
         principal.record_each(connection, "certificate.revoke", changes)
+        count += len(new)
+    return count
