@@ -29,6 +29,15 @@ def test_a_job_is_answered_and_ends_with_the_issuer(server):
     assert server.get("jobs/%00", 404)["code"] == "unknown_job"
 
 
+def test_a_job_warns_as_a_plain_request_does(server):
+    brief = {"algorithm": "Ed25519", "validity": "20d"}
+    plain = post(server, "none", name="brief-plain", **brief).json()["warnings"]
+    url = post(server, name="brief-job", **brief).headers["location"]
+    made = wait_for(lambda: server.api.get(url).json()["result"])
+    assert len(made["warnings"]) == len(plain)
+    assert set(made["warnings"]) >= set(server.get("issuers/brief-job")["warnings"]) != set()
+
+
 def test_another_preference_changes_nothing(server):
     answer = post(server, 'x="a, respond-async, b"', name="job-not-asked", algorithm="Ed25519")
     assert answer.status_code == 201

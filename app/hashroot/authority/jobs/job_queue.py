@@ -15,12 +15,14 @@ from typing import Any
 from hashroot import clock
 from hashroot.authority.acme import challenges
 from hashroot.authority.context import Authority
-from hashroot.authority.health import digest, webhooks
+from hashroot.authority.health import concerns, digest, webhooks
 from hashroot.authority.inventory import bulk_revocation
 from hashroot.authority.issuers import issuer_jobs
 from hashroot.authority.signing_keys import making
 from hashroot.errors import HashrootError, UnavailableError
 from hashroot.models.common import status_of
+from hashroot.models.issuers import IssuerInfo
+from hashroot.models.signing import SigningKeyInfo
 from hashroot.store import jobs, leases
 from hashroot.store.jobs import Job, Status
 
@@ -45,10 +47,22 @@ class Handler:
     """Its share of a process. Slow kinds get few, so that they cannot hold up validations."""
 
 
+def _create_issuer(authority: Authority, job: Job) -> dict[str, Any]:
+    made = IssuerInfo.model_validate(issuer_jobs.create(authority, job))
+    concerns.add_to(authority, [made])
+    return made.model_dump(mode="json")
+
+
+def _create_signing_key(authority: Authority, job: Job) -> dict[str, Any]:
+    made = SigningKeyInfo.model_validate(making.run_job(authority, job))
+    concerns.add_to_signing_keys(authority, [made])
+    return made.model_dump(mode="json")
+
+
 HANDLERS = {
     challenges.JOB: Handler(challenges.validate, 5, challenges.give_up),
-    issuer_jobs.JOB: Handler(issuer_jobs.create, 12, issuer_jobs.give_up, threading.Semaphore(2)),
-    making.JOB: Handler(making.run_job, 12, threads=threading.Semaphore(2)),
+    issuer_jobs.JOB: Handler(_create_issuer, 12, issuer_jobs.give_up, threading.Semaphore(2)),
+    making.JOB: Handler(_create_signing_key, 12, threads=threading.Semaphore(2)),
     # Three days of attempts, to outlast a weekend.
     webhooks.JOB: Handler(webhooks.deliver, 84, threads=threading.Semaphore(8)),
     digest.JOB: Handler(digest.send, 32, threads=threading.Semaphore(2)),
