@@ -273,6 +273,7 @@ class Settings(BaseSettings):
     client_certificate_headers: bool = False
     two_person_rule: bool = False
     rate_limits: bool = True
+    reuse_ocsp_answers: bool | None = None
     enrollments_per_hour: int = Field(default=20, ge=1)
     acme: AcmeSettings = AcmeSettings()
     est: EstSettings = EstSettings()

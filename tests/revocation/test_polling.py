@@ -13,10 +13,12 @@ from cryptography.hazmat.primitives.asymmetric.ec import ECDSA
 from cryptography.x509.ocsp import load_der_ocsp_response
 
 from hashroot import clock
+from hashroot.authority.context import Authority
 from hashroot.authority.revocation import ocsp
 from hashroot.batching import run_inline
 from hashroot.crypto import der
 from hashroot.pkix.ocsp import read_request
+from hashroot.store import ca as ca_table
 from hashroot.store import revocations
 from hashroot.store.revocations import Revocation
 from tests.acme.test_renewal import name_of
@@ -92,6 +94,30 @@ def test_an_answer_is_signed_once_an_hour_and_another_process_knows_its_tag(poll
 def test_a_nonce_is_always_signed_and_never_shared(polled):
     answers = [polled.ask(polled.leaves[0], nonce=b"the same") for _ in range(2)]
     assert ([each.validators for each in answers], polled.signed) == ([None, None], [1, 1])
+
+
+def test_a_ca_of_the_first_release_dates_each_answer_afresh_until_told(polled, small, monkeypatch):
+    monkeypatch.setattr(ca_table, "enrollment", lambda _: False)
+    polled.now += timedelta(minutes=50)
+    usual = small[0]
+    for setting, minutes in ((None, 5), (True, 55)):
+        settings = usual.settings.model_copy(update={"reuse_ocsp_answers": setting})
+        old = ocsp.Responder(Authority(settings, usual.database, usual.signer, usual.identity))
+        answer = load_der_ocsp_response(run_inline(old.respond(request_for(polled.leaves[0]))).der)
+        assert polled.now - answer.this_update_utc == timedelta(minutes=minutes)
+
+
+def test_a_locked_key_gives_no_answer_that_it_had_signed(blank):
+    ca = blank.init([laid_out("root", "ECDSA-P256"), laid_out("ecdsa", "ECDSA-P256", "root")])
+    with ca.serve("--workers", 1) as server:
+        request = request_for(server.issue(make_csr("a.example.com")))
+        before = server.plain.post("/ocsp", content=request)
+        ca.run("key", "lock", "ecdsa")
+        after = server.plain.post("/ocsp", content=request)
+    assert status(before.content) == "GOOD"
+    assert load_der_ocsp_response(after.content).response_status.name == "TRY_LATER"
+    assert before.headers["cache-control"] == "private, max-age=0, must-revalidate"
+    assert after.headers["cache-control"] == "no-store"
 
 
 def test_a_revocation_with_an_old_date_changes_both_validators(polled):

@@ -52,13 +52,20 @@ class Authority:
             raise ConflictError("init_unfinished", "`hashroot init` did not finish; run it again")
         return cls(settings, database, signer, identity)
 
+    def is_on(self, setting: bool | None) -> bool:
+        """Unless it is set, a feature that release 0.1.0 lacked is off in a CA that it made."""
+        return self._is_new if setting is None else setting
+
+    @cached_property
+    def _is_new(self) -> bool:
+        with self.database.read() as connection:
+            return ca.enrollment(connection)
+
     @cached_property
     def enrollment_protocols(self) -> frozenset[str]:
-        """Of "est" and "cmp". A CA that is older than they are needs a setting for each."""
-        with self.database.read() as connection:
-            usual = ca.enrollment(connection)
+        """Of "est" and "cmp"."""
         chosen = {"est": self.settings.est.enabled, "cmp": self.settings.cmp.enabled}
-        return frozenset(name for name, on in chosen.items() if (usual if on is None else on))
+        return frozenset(name for name, setting in chosen.items() if self.is_on(setting))
 
     def hierarchy(self) -> Hierarchy:
         """The present one, whichever process changed it last."""

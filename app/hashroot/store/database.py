@@ -23,9 +23,9 @@ DURABLY = (
     " WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)"
     " || set_config('client_min_messages', 'warning', true)"
 )
-# Whatever the server's default: a check made after waiting for a lock must see the present.
 # PostgreSQL overrates a query that has subqueries, and may compile one for a second to read no row.
 _NO_JIT = "SET LOCAL jit = off"
+# Whatever the server's default: a check made after waiting for a lock must see the present.
 _READ_COMMITTED = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 # The pool logs a traceback for each cursor of a lost connection. We raise the loss anyway.

@@ -25,7 +25,6 @@ from hashroot.pkix.certificate import Certificate, read_certificates
 from hashroot.pkix.csr import make_csr
 from hashroot.pkix.reader import Kind, to_pem
 from hashroot.settings import Settings
-from hashroot.store import ca
 
 PROFILE = service_chains.PROFILE
 # A constraint on directory names does not apply to an empty subject (RFC 5280, 4.2.1.10).
@@ -110,10 +109,7 @@ def _plan(
 
 def _may_use_ml_dsa(authority: Authority) -> bool:
     """Unless it is set, not in a CA of an earlier release, whose clients have one root only."""
-    if (chosen := authority.settings.tls_ml_dsa) is not None:
-        return chosen
-    with authority.database.read() as connection:
-        return ca.enrollment(connection)
+    return authority.is_on(authority.settings.tls_ml_dsa)
 
 
 def _roots_for_ml_dsa(settings: Settings, hierarchy: Hierarchy) -> set[int] | None:

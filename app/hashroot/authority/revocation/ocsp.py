@@ -49,6 +49,7 @@ class Response:
     der: bytes
     """Empty if the caller holds it already."""
     validators: Validators | None = None
+    signed: bool = True
 
 
 class Responder:
@@ -69,17 +70,17 @@ class Responder:
         try:
             request = ocsp.read_request(encoded)
         except ValueError:
-            return Response(ocsp.refusal(OCSPResponseStatus.MALFORMED_REQUEST))
+            return _refusal(OCSPResponseStatus.MALFORMED_REQUEST)
         try:
             draft = await self._drafts.submit(request)
             if isinstance(draft, OCSPResponseStatus):
-                return Response(ocsp.refusal(draft))
+                return _refusal(draft)
             if request.nonce:
                 return Response(_assemble(draft, await self._sign(draft)))
             return await self._shared(draft, held)
         except HashrootError as error:
             logger.debug("cannot answer OCSP: %s", error.detail)
-            return Response(ocsp.refusal(OCSPResponseStatus.TRY_LATER))
+            return _refusal(OCSPResponseStatus.TRY_LATER)
 
     async def _shared(self, draft: Draft, held: str) -> Response:
         tag = hashlib.sha256(draft.body).hexdigest()  # the body names the key that signs it
@@ -99,6 +100,10 @@ class Responder:
 
     def _sign_all(self, key_id: str, bodies: Sequence[bytes]) -> list[bytes | HashrootError]:
         return self._authority.signer.sign(key_id, Purpose.OCSP, bodies)
+
+
+def _refusal(status: OCSPResponseStatus) -> Response:
+    return Response(ocsp.refusal(status), signed=False)
 
 
 def _assemble(draft: Draft, signature: bytes) -> bytes:

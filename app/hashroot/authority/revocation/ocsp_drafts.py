@@ -1,6 +1,7 @@
 """What an OCSP response says, and who is to sign it.
 
-Without a nonce, the same facts give the same bytes for an hour, on every node.
+Without a nonce, the same facts give the same bytes for an hour, on every node,
+unless `reuse_ocsp_answers` is off.
 """
 
 from collections.abc import Mapping, Sequence
@@ -69,7 +70,7 @@ def draft_all(
         for issuer, request in zip(issuers, requests, strict=True)
     ]
     facts = _read(authority, {each for its in named for each in its})
-    now = clock.now()
+    now, reused = clock.now(), authority.is_on(authority.settings.reuse_ocsp_answers)
 
     def draft(
         request: ocsp.Request, issuer: Issuer | None, its: list[_Named]
@@ -78,7 +79,8 @@ def draft_all(
             return OCSPResponseStatus.UNAUTHORIZED
         if (signatory := _signatory(hierarchy, issuer, now)) is None:
             return OCSPResponseStatus.TRY_LATER
-        return _draft(signatory, request, [facts.get(each) for each in its], now)
+        made = _period_start(request, now) if reused and not request.nonce else now
+        return _draft(signatory, request, [facts.get(each) for each in its], made, now)
 
     return list(map(draft, requests, issuers, named))
 
@@ -94,7 +96,9 @@ def _asked_about(issuers: Sequence[Issuer], request: ocsp.Request) -> Issuer | N
 
 def _signatory(hierarchy: Hierarchy, issuer: Issuer, now: datetime) -> Signatory | None:
     if not (key := issuer.signatory.public_key).algorithm.costly:
-        return Signatory(str(issuer.key_id), key)
+        # The signer would refuse, but a kept signature would hide that from the operator.
+        locked = hierarchy.locks.refusal(issuer.name, now)
+        return None if locked else Signatory(str(issuer.key_id), key)
     responder = hierarchy.responders.get(issuer.id)
     if responder is None or (own := responder.certificate).not_after < now:
         return None
@@ -115,9 +119,9 @@ def _draft(
     signatory: Signatory,
     request: ocsp.Request,
     facts: Sequence[Status | Revocation | None],
+    made: datetime,
     now: datetime,
 ) -> Draft:
-    made = now if request.nonce else _period_start(request, now)
     # Not dated before the certificates that it speaks of, or that vouch for it.
     starts = [signatory.not_before, *(x.not_before for x in facts if isinstance(x, Status))]
     floor = max([backdated(made), *(each for each in starts if each and each <= backdated(now))])

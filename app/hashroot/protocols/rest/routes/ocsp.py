@@ -18,7 +18,9 @@ _CACHE_CONTROL = "max-age=60, public, no-transform, must-revalidate"
 
 
 def _uncached(response: ocsp.Response) -> Response:
-    return Response(response.der, media_type=_MEDIA_TYPE, headers={"Cache-Control": "no-store"})
+    # The same section forbids no-store and no-cache on a signed answer.
+    control = "private, max-age=0, must-revalidate" if response.signed else "no-store"
+    return Response(response.der, media_type=_MEDIA_TYPE, headers={"Cache-Control": control})
 
 
 @routes.post("/ocsp/", include_in_schema=False)
