@@ -21,6 +21,7 @@ ISSUERS = [
     laid_out("root", "ECDSA-P256"),
     laid_out("ecdsa", "ECDSA-P256", "root"),
     laid_out("next", "ECDSA-P256", "root"),
+    laid_out("third", "ECDSA-P256", "root"),
 ]
 HOLDERS = 60
 
@@ -42,11 +43,12 @@ class Fleet:
         hierarchy = self.authority.hierarchy()
         migration = hierarchy.migrations.get("server")
         routed = migration and self.random.random() < 0.7
+        unrouted = "third" if migration and self.random.random() < 0.5 else "ecdsa"
         requester, names = f"acme:{n}" if n % 5 else "token:ci", [f"{n}.example"]
         row = replace(
             self.sample,
             serial=f"{self.random.getrandbits(100) | 1 << 100:x}",
-            issuer_id=hierarchy.issuer("next" if routed else "ecdsa").id,
+            issuer_id=hierarchy.issuer("next" if routed else unrouted).id,
             migration_id=migration.row.id if routed else None,
             requested_by=requester,
             names=names,

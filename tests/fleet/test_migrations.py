@@ -147,3 +147,39 @@ def test_a_large_fleet_is_estimated_unless_asked_for_exactly(server_on_each_data
         exact = progress.of_profile(authority, profile.name, exact=True).counts
     assert (rough.estimated, rough.stuck) == (True, pytest.approx(400, rel=0.3))
     assert (exact.estimated, exact.stuck) == (False, 400)
+
+
+def test_a_holder_that_renewed_on_a_third_route_is_not_forgotten(ca):
+    profile = Profile(ca, root=None)
+    for name in ("a.test", "b.test"):
+        profile.issue(name, root="classic-root")
+    profile.start("classic-root", "slh-dsa-root", share=100)
+    profile.issue("a.test")
+    profile.step("pause")
+    assert profile.issue("b.test")["root"] == "xmss-root"
+    counts = profile.step("resume")["counts"]
+    assert (counts["total"], counts["moved"], counts["obstacles"]) == (2, 1, {"not_routed": 1})
+    assert profile.step("finish", 409)["code"] == "migration_incomplete"
+    profile.issue("b.test", root="slh-dsa-root")
+    assert profile.step("finish")["counts"]["moved"] == 2
+
+
+def test_a_route_that_has_ended_is_not_written_into_the_profile(ca):
+    target = ca.create_issuer(unique("doomed"), "ECDSA-P256", "classic-root")
+    profile = Profile(ca)
+    profile.start("ecdsa", target["name"], share=100)
+    ca.post(f"certificates/{target['certificates'][0]['serial']}/revoke", 200)
+    assert "cannot issue" in profile.step("finish", 409)["detail"]
+    assert profile.issue("a.test")["issuer"] == "ecdsa"
+    assert "cannot issue" in profile.step("finish", force=True)["warnings"][0]
+
+
+def test_going_back_to_a_classical_root(ca):
+    profile = Profile(ca, root="slh-dsa-root")
+    assert "both source and target" in profile.start("slh-dsa-root", "classic-root", 422)["detail"]
+    wide = {"profile": profile.name, "source": "slh-dsa-root", "target": "ecdsa"}
+    warnings = ca.post("migrations/preview", 200, **wide, root="classic-root")["warnings"]
+    assert "ml-dsa keys will get a chain that is not quantum-safe" in warnings
+    started = profile.start("ecdsa", "ecdsa", root="classic-root", share=100)
+    assert list(started["routes"]) == ["classical"]
+    assert profile.issue("a.test")["root"] == "classic-root"

@@ -105,9 +105,9 @@ def holders(
     source: Collection[int],
     now: datetime,
     which: Collection[int] | int = 0,
-) -> Generator[tuple[LeafSummary, str | None, bool], None, None]:
-    """In the order of holders: the newest valid leaf, its ACME account's status and, if the
-    migration routed that leaf, whether the holder had one from the source before.
+) -> Generator[tuple[list[LeafSummary], str | None, bool], None, None]:
+    """In the order of holders: its valid leaves, oldest first, its ACME account's status and, if
+    the migration routed the newest, whether the holder had one from the source before.
 
     `which` is some holders, or the one to begin with.
     """
@@ -135,8 +135,8 @@ def holders(
     )
     with connection.execute(query.execution_options(yield_per=2000)) as rows:
         for _, its_rows in groupby(rows, attrgetter("holder")):
-            *_, newest = its_rows
-            yield LeafSummary(*newest[:-2]), newest.status, bool(newest[-1])
+            its = list(its_rows)
+            yield [LeafSummary(*row[:-2]) for row in its], its[-1].status, bool(its[-1][-1])
 
 
 def orders_without_certificate(

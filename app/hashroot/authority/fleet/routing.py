@@ -82,7 +82,8 @@ def _reroute(
         raise RefusedError(
             "no_such_chain",
             f"{issuer.name} has no live chain to {root or 'any root'}; "
-            f"run `hashroot issuer cross-certify {issuer.name} --parent {root or 'ROOT'}` first",
+            f"run `hashroot issuer cross-certify {issuer.name} --parent {root or 'ROOT'}` first, "
+            "or move only another issuer's leaves, with that issuer as both source and target",
         )
     line = (
         hierarchy.lineage(present_root)
@@ -98,17 +99,19 @@ def warnings_for(
 ) -> list[str]:
     profile = hierarchy.profile(migration.profile)
     found: list[str] = []
-    for route in migration.routes.values():
+    for family, route in migration.routes.items():
         issuer = hierarchy.current(route.issuer)
         chains = best_by_root(hierarchy.live_chains(issuer, now))
         if refusal := key_state.refusal(hierarchy.locks, issuer, issuer.state(states), now):
             found.append(f"those who are selected will be refused: {refusal.detail}")
-        if fault := _fault(hierarchy, profile, route, now):
+        if fault := fault_of(hierarchy, profile, route, now):
             found.append(
                 f"{issuer.name} cannot issue, so renewals take the profile's usual route: {fault}"
             )
         elif route.root in chains:
             found += _about_chain(profile, chains[route.root])
+            if family != Family.CLASSICAL and not chains[route.root].quantum_safe:
+                found.append(f"{family} keys will get a chain that is not quantum-safe")
         else:
             found.append(
                 f"no root is named, so certificates may end at any of {', '.join(chains)}; "
@@ -130,7 +133,7 @@ def warnings_for(
     return list(dict.fromkeys(found))
 
 
-def _fault(hierarchy: Hierarchy, profile: Profile, route: Route, now: datetime) -> str | None:
+def fault_of(hierarchy: Hierarchy, profile: Profile, route: Route, now: datetime) -> str | None:
     try:
         specimens.require_working(hierarchy, profile, route, now)
     except HashrootError as error:

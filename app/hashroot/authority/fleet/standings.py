@@ -19,7 +19,8 @@ from hashroot.store.censuses import Group
 from hashroot.store.fleet import LeafSummary, OpenOrder
 from hashroot.store.search_terms import ACME_ACTOR
 
-# Neither is in a migration's total. The first never used the source, nor began on the new route.
+# Neither is in a migration's total. The first holds nothing of the source's, nor began on the new
+# route.
 BYSTANDER, NEWCOMER = "bystanders", "newcomers"
 
 # A client learns of its window only when it next asks.
@@ -35,6 +36,8 @@ class Standing:
     leaf: LeafSummary
     account: str | None
     status: str | _Stuck
+    until: datetime
+    """When a leaf that it rests on expires."""
 
     @property
     def is_stuck(self) -> bool:
@@ -88,15 +91,17 @@ class Judge:
         migration = self._migration
         holders = fleet.holders(connection, migration.row, migration.source, self._now, which)
         with closing(holders):
-            for leaf, account, was_at_source in holders:
-                outside = self._outside(leaf, was_at_source)
-                yield Standing(leaf, account, outside or self._status(leaf, account))
+            for (*older, leaf), account, was_at_source in holders:
+                outside, until = self._outside(leaf, was_at_source), leaf.not_after
+                # One that renewed on a third route is counted while it still has the old chain.
+                if outside == BYSTANDER and (old := list(filter(migration.at_source, older))):
+                    outside, until = None, min(until, max(each.not_after for each in old))
+                yield Standing(leaf, account, outside or self._status(leaf, account), until)
 
     def holds_until(self, standing: Standing) -> datetime:
         """When time alone may change it."""
-        leaf = standing.leaf
-        window = self._migration.window(leaf) if standing.status == "waiting" else None
-        return min(leaf.not_after, window.ends_at + _GRACE) if window else leaf.not_after
+        window = self._migration.window(standing.leaf) if standing.status == "waiting" else None
+        return min(standing.until, window.ends_at + _GRACE) if window else standing.until
 
     def _outside(self, leaf: LeafSummary, was_at_source: bool) -> str | None:
         migration = self._migration
@@ -126,8 +131,8 @@ class Judge:
         ):
             issuer, root = (self._hierarchy.by_id[i].name for i in (leaf.issuer_id, leaf.root_id))
             return Obstacle.NOT_ROUTED, (
-                f"it renewed, but from {issuer} under {root}: its request names them, "
-                "or the new chain could not issue for it"
+                f"its newest certificate is from {issuer} under {root}: its request names them, "
+                "the new chain could not issue for it, or it renewed before it was to move"
             )
         return self._obstacle(leaf, account) or "waiting"
 

@@ -171,9 +171,12 @@ def finish(
         migration = step.migration
         if migration.row != counted.row:
             raise ConflictError("migration_changed", "it changed meanwhile; look, and try again")
+        forward = migration.phase is Phase.RUNNING
+        faults = _faults(step) if forward else []
+        if faults and not request.force:
+            raise ConflictError("migration_incomplete", f"{faults[0]}; mend that, or roll back")
         if not request.force:
             _require_complete(migration, found.counts)
-        forward = migration.phase is Phase.RUNNING
         if forward:
             moved = migration.applied_to(step.hierarchy.profile(profile))
             issuers.put_profile(step.connection, moved.name, moved.model_dump(mode="json"))
@@ -182,7 +185,19 @@ def finish(
             ended_at=clock.now(),
             outcome=progress.outcome_of(found),
         )
-    return progress.of_profile(authority, profile)
+    finished = progress.of_profile(authority, profile)
+    finished.warnings += faults
+    return finished
+
+
+def _faults(step: _Step) -> list[str]:
+    """Once the routes are the profile's own, a renewal has no usual route to fall back on."""
+    profile, now = step.hierarchy.profile(step.migration.row.profile), clock.now()
+    return [
+        f"the new route of {profile.name} cannot issue for {family} keys: {fault}"
+        for family, route in step.migration.routes.items()
+        if (fault := routing.fault_of(step.hierarchy, profile, route, now))
+    ]
 
 
 def _require_complete(migration: Migration, counts: Counts) -> None:
