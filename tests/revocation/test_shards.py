@@ -143,6 +143,8 @@ def test_leaves_keep_their_shard_when_the_count_changes_or_the_issuer_is_rotated
     for each in leaves:
         server.post(f"certificates/{each['serial']}/revoke", 200)
     wait_for(lambda: all(each["serial"] in serials(fetch(server, each)) for each in leaves))
+    for count in (16, None):
+        assert "come from resharded-2" in set_shards(server, "resharded", count, 422)["detail"]
     assert server.get("issuers/resharded")["crl_shards"]["published"] == [2, 4, 8]
 
 

@@ -30,6 +30,11 @@ def stored(authority: Authority, name: str, shard_name: str) -> bytes:
     with authority.database.read() as connection:
         if shard and (found := revocations.crl(connection, issuer.id, shard)):
             return found
+    if shard in issuer.shards:
+        detail = f"it is not signed yet; run `hashroot crl publish {issuer.name}`"
+        raise NotFoundError(
+            "no_crl", f"{issuer.name} has the shard {shard_name[:16]}, but {detail}"
+        )
     has = ", ".join(f"1-of-{count} to {count}-of-{count}" for count in issuer.shard_counts)
     detail = f"{issuer.name} has no shard {shard_name[:16]!r} here; it publishes {has or 'none'}"
     raise NotFoundError("no_crl", detail)
@@ -80,6 +85,11 @@ def require_affordable(name: str, budget: Budget, used: int, count: int) -> None
 def set_count(authority: Authority, principal: Principal, name: str, count: int | None) -> None:
     """No leaf names a shard before all are published. If that is cut short, ask again."""
     issuer = authority.hierarchy().issuer(name)
+    if issuer.successor_id:
+        successor = authority.hierarchy().current(name).name
+        raise RefusedError(
+            "not_shardable", f"{issuer.name} is retired; new leaves come from {successor}"
+        )
     folder = authority.shard_folder(issuer) if count else None
     if count and folder:
         check(authority, issuer, count)
