@@ -22,6 +22,7 @@ from hashroot.models.access import (
     UserInfo,
 )
 from hashroot.models.acme import AccountInfo, BindingInfo, EarlyRenewal, NewBinding
+from hashroot.models.archives import ArchiveInfo
 from hashroot.models.audit import AuditEntry, Checkpoint
 from hashroot.models.certificates import CertificateInfo, CertificateRequest, CertificateSummary
 from hashroot.models.enrollment import CmpBindingInfo, ManufacturerInfo, NewCmpBinding
@@ -42,7 +43,7 @@ from hashroot.models.nodes import NodeInfo
 from hashroot.models.overview import LedgerEntry, Overview, Preview
 from hashroot.models.planning import Plan, Ranking
 from hashroot.models.profiles import Profile
-from hashroot.models.revocation import CrlInfo, RevokedSerial
+from hashroot.models.revocation import CrlInfo, CrlShards, RevokedSerial
 from hashroot.models.signing import (
     SignatureInfo,
     SignatureSummary,
@@ -59,6 +60,7 @@ from hashroot.pkix.verifier import verify
 __all__ = [
     "AccountInfo",
     "ApprovalInfo",
+    "ArchiveInfo",
     "AuditEntry",
     "BadInputError",
     "BindingInfo",
@@ -74,6 +76,7 @@ __all__ = [
     "Concern",
     "ConflictError",
     "CrlInfo",
+    "CrlShards",
     "EarlyRenewal",
     "ForbiddenError",
     "HashrootError",
