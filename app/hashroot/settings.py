@@ -4,6 +4,7 @@ The passphrase is not a setting, so that loading the settings never puts it in a
 """
 
 import ipaddress
+import logging
 import os
 import re
 from pathlib import Path
@@ -37,6 +38,8 @@ from hashroot.text import read_table
 SETTINGS_FILE = "hashroot.toml"
 SEALED_FILES = "files"
 """The name of the key store that every CA has."""
+
+logger = logging.getLogger(__name__)
 
 
 def _base_url(url: str) -> str:
@@ -223,7 +226,7 @@ class DigestSettings(BaseModel, extra="forbid", frozen=True):
         return self
 
 
-class RetentionSettings(BaseModel, extra="forbid", frozen=True):
+class RetentionSettings(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
     """The `[retention]` table: where archives go, and what is moved there. By default nothing."""
 
     directory: Path | None = None
@@ -384,6 +387,17 @@ def _anchor_paths(table: dict[str, Any], directory: Path) -> None:
             table[key] = directory / _tidied(value, key)
 
 
+def _warn_of_single_underscores() -> None:
+    """Other unknown variables may be anyone's, but these were surely meant for us."""
+    for table, field in Settings.model_fields.items():
+        for name in (
+            type(field.default).model_fields if isinstance(field.default, BaseModel) else ()
+        ):
+            if (typed := f"HASHROOT_{table}_{name}".upper()) in os.environ:
+                meant = f"HASHROOT_{table}__{name}".upper()
+                logger.warning("%s is ignored; write %s, with two underscores", typed, meant)
+
+
 def load_settings() -> Settings:
     directory = Path(os.environ.get("HASHROOT_DIR") or ".")
     path = directory / SETTINGS_FILE
@@ -391,6 +405,7 @@ def load_settings() -> Settings:
     for key in stored.keys() & {"dir", "passphrase"}:
         raise BadInputError("bad_setting", f"{path} may not set {key}; use HASHROOT_{key.upper()}")
     _anchor_paths(stored, directory)
+    _warn_of_single_underscores()
     try:
         return Settings(**stored)
     except ValidationError as error:

@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
+import shutil
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -318,6 +319,24 @@ def test_a_compromise_reaches_leaves_that_a_wrong_clock_archived(aged):
             assert server.get(f"certificates/{each['serial']}")["status"] == "revoked"
         for csr in csrs:
             assert "compromised" in server.issue(csr, 422)["detail"]
+
+
+def test_no_file_is_passed_over_in_silence(aged):
+    ca, cold = aged.ca, aged.ca.directory / "cold"
+    of_leaves, _ = aged.archive()
+    shutil.copytree(aged.folder, cold)
+    (aged.folder / of_leaves.name).write_bytes(b"cut short")
+    verdict = ca.json("archive", "verify", "--directory", cold)
+    assert "but another copy is whole" in verdict["warnings"][0]
+    assert ca.json("archive", "restore", cold / of_leaves.name)["restored"] == of_leaves.records
+
+    earlier = Installation(ca.directory / "earlier")
+    earlier.run("restore", ca.directory / "backup")
+    said = earlier.run("archive", "find", "brief.example.com", "--directory", cold, status=1).stderr
+    assert f"not searched: {of_leaves.name} is not on record" in said
+
+    typo = {"HASHROOT_RETENTION_LEAVES_AFTER": "5y"}
+    assert "write HASHROOT_RETENTION__LEAVES_AFTER" in ca.run("archive", "list", env=typo).stderr
 
 
 def test_archives_are_found_in_several_places(aged):

@@ -92,7 +92,7 @@ def find(
 
 @app.command()
 def restore(
-    name: Annotated[str, typer.Argument(help="Of an archive of leaves.")],
+    name: Annotated[str, typer.Argument(help="The name or path of an archive of leaves.")],
     directory: Directory = None,
     json: Json = False,
 ) -> None:

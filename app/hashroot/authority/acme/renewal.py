@@ -37,7 +37,7 @@ _OPENS, _CLOSES = 0.62, 0.70
 _SHORTEST_POLL, LONGEST_POLL = timedelta(minutes=1), timedelta(hours=1)
 _CHUNK = 1000
 _FARTHEST_START = timedelta(days=100 * 365)
-_NOT_OURS = "this CA did not issue that certificate"
+_NOT_OURS = "this CA has no record of that certificate"
 
 _Row = TypeVar("_Row", CertificateRow, statuses.Status)
 

@@ -107,12 +107,23 @@ def _digest(path: Path) -> str:
 
 
 def require_whole(directories: Sequence[Path], archive: Archive) -> Path:
+    """The first copy that is as it was written."""
     paths = [directory / Path(archive.name).name for directory in directories]
-    path = next(filter(os.path.exists, paths), paths[-1])
-    with _blaming(path):
-        if _digest(path) != archive.sha256:
-            raise ConflictError("damaged_archive", f"{path} is not the file that was written")
-    return path
+    for path in (copies := list(filter(os.path.exists, paths)) or paths[-1:]):
+        with _blaming(path):
+            if _digest(path) == archive.sha256:
+                return path
+    raise ConflictError("damaged_archive", f"{copies[0]} is not the file that was written")
+
+
+def strays(directories: Sequence[Path], known: Iterable[Archive], kind: str = "") -> dict[str, str]:
+    """The files that the database does not know, each with what to say of it."""
+    present = {path.name for each in directories for path in each.glob(f"{kind}*{SUFFIX}")}
+    return {
+        name: f"{name} is not on record: its run was cut short, the database has gone back since, "
+        "or it is another CA's. Nothing vouches for it, but `zgrep` can read it"
+        for name in sorted(present - {each.name for each in known})
+    }
 
 
 def read(directories: Sequence[Path], archive: Archive) -> Iterator[Record]:

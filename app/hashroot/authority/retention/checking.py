@@ -79,12 +79,14 @@ def verify(
         ):
             mentions += page
     places = archive_file.places(authority, elsewhere)
-    faults = {}
+    faults, bad_copies = {}, list[str]()
     for archive in known:
-        try:
-            archive_file.require_whole(places, archive)
-        except ConflictError as error:
-            faults[archive.name] = error.detail
+        holding = [each for each in places if (each / archive.name).exists()] or places[-1:]
+        found = [fault for each in holding if (fault := _fault(each, archive))]
+        if len(found) == len(holding):
+            faults[archive.name] = found[0]
+        else:
+            bad_copies += (f"{fault}, but another copy is whole" for fault in found)
     stretches = [each for each in known if each.kind == AUDIT]
     whole = [each for each in stretches if each.name not in faults]
     problems, archived_mentions = _follow(authority, places, whole, given)
@@ -101,8 +103,6 @@ def verify(
         f"the audit trail says that {name} was written, and the record of it is gone"
         for name in said
     )
-    present = {path.name for each in places for path in each.glob(f"*{archive_file.SUFFIX}")}
-    strays = present - {each.name for each in known}
     more = len(problems) - audit_trail.MOST_PROBLEMS
     return ArchiveVerdict(
         intact=not problems,
@@ -111,9 +111,13 @@ def verify(
         entries=sum(each.records for each in stretches),
         problems=problems[: audit_trail.MOST_PROBLEMS]
         + ([f"and {more:,} more"] if more > 0 else []),
-        warnings=[
-            f"{name} is not on record: its run was cut short, the database has gone back since, "
-            "or it is another CA's"
-            for name in sorted(strays)
-        ],
+        warnings=[*bad_copies, *archive_file.strays(places, known).values()],
     )
+
+
+def _fault(place: Path, archive: Archive) -> str | None:
+    try:
+        archive_file.require_whole([place], archive)
+    except ConflictError as error:
+        return error.detail
+    return None

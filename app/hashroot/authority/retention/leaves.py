@@ -128,7 +128,8 @@ def find(authority: Authority, text: str, given: Sequence[Path]) -> ArchivedLeav
     wanted, name = set(serials.readings(text)), (records.search_name(text.strip()) or "").lower()
     with authority.database.read() as connection:
         known = archives.newest(connection, LEAVES, None)
-    found, unread = list[tuple[str, CertificateRow]](), []
+    found = list[tuple[str, CertificateRow]]()
+    unread = list(archive_file.strays(places, known, LEAVES).values())
     for archive in known:
         try:
             its = archive_file.read(places, archive)
@@ -158,10 +159,13 @@ def _is_named(record: Record, name: str) -> bool:
 def put_back(
     authority: Authority, principal: Principal, name: str, given: Sequence[Path]
 ) -> Restored:
+    path = Path(name)
     with authority.database.read() as connection:
-        archive = archives.find(connection, Path(name).name)
+        archive = archives.find(connection, path.name)
     if archive is None or archive.kind != LEAVES:
-        raise NotFoundError("unknown_archive", f"there is no archive of leaves named {name[:80]!r}")
+        detail = f"the database has no record of an archive of leaves named {path.name[:80]!r}"
+        raise NotFoundError("unknown_archive", detail)
+    given = [path.parent, *given] if path.name != name else given
     rows = list(map(_row, archive_file.read(archive_file.places(authority, given), archive)))
     terms = {row.id: records.search_terms(Certificate(row.der)) for row in rows}
     # Exclusive, so that two of these do not both find a leaf missing.
