@@ -16,7 +16,8 @@ def alone(tmp_path_factory):
     copy = tmp_path_factory.mktemp("alone") / "checkout"
     shutil.copytree(CHECKOUT / "tests", copy / "tests", ignore=shutil.ignore_patterns("releases"))
     shutil.copy(CHECKOUT / "pyproject.toml", copy)
-    (copy / "core").symlink_to(CHECKOUT / "core")
+    for name in ("core", "bench"):
+        (copy / name).symlink_to(CHECKOUT / name)
 
     def run(*arguments, ci=""):
         return subprocess.run(

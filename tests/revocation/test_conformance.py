@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.x509.ocsp import load_der_ocsp_response
 
 from hashroot import clock
-from hashroot.authority.revocation import crls
+from hashroot.authority.revocation import crl_making, crls
 from hashroot.authority.revocation.ocsp import Responder
 from hashroot.batching import run_inline
 from hashroot.crypto.classical import P256
@@ -114,7 +114,7 @@ def test_nothing_that_another_ca_left_stops_a_crl(stating, serial):
 
 def test_a_crl_that_fails_lint_is_not_signed(small, monkeypatch):
     authority, _ = small
-    monkeypatch.setattr(crls, "_lifetime", lambda *_: -DAY)
+    monkeypatch.setattr(crl_making, "_lifetime", lambda *_: -DAY)
     monkeypatch.setattr(authority.signer, "sign", lambda *_: pytest.fail("it was signed"))
     with pytest.raises(RefusedError, match="nextUpdate"):
         crls.publish(authority, TIMER, "ecdsa")

@@ -73,6 +73,7 @@ def test_a_taken_over_web_process_gets_nothing_but_crls(blank):
         }
         harmless = {"status", "unseal", "examine_keys", "key_faults", "witnesses", "last_crl"}
         harmless |= {"key_stores", "check_key_store", "lock_key", "secret_keys", "upkeep"}
+        harmless |= {"last_shard", "newer_shards"}
         # New keys are trusted by nobody, and a root has no purpose for code.
         harmless |= {"create_key", "import_key", "sign_code"}
         assert attempts.keys() | harmless == set(Signer.OPERATIONS)

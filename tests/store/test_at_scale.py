@@ -14,6 +14,7 @@ from sqlalchemy import insert, select, update
 
 from hashroot.store import (
     audit,
+    ca,
     certificates,
     revocations,
     schema,
@@ -212,6 +213,8 @@ def test_pages_of_a_search_hold_every_match_once_and_in_order(store, monkeypatch
     monkeypatch.setattr(search, "_SPARE", 1)
     monkeypatch.setattr(search, "_FEW_BLOCKS", few)
     store.grow(110, revoke=30)
+    with store.database.write() as connection:
+        ca.create(connection, "Example")
     while search_blocks.summarise_some(store.database):
         pass
     statistics.roll_up(store.database, NOW)
