@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WORKERS ?= 2
 
 .NOTPARALLEL:
-.PHONY: install run test lint format test-core test-python device fuzz tools wheel lock clean
+.PHONY: install run test test-slow lint format test-core test-python device fuzz tools wheel lock clean
 
 install:
 	@scripts/install.sh build runtime dev
@@ -17,7 +17,11 @@ run:
 	@scripts/install.sh build runtime
 	@scripts/run.sh $(ARGS)
 
+test: override ARGS += -m "not slow"
 test: lint test-core test-python
+
+test-slow: install tools
+	$(BIN)/pytest --numprocesses $(WORKERS) -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check --output-format concise

@@ -56,6 +56,7 @@ def assert_issues_and_verifies(hashroot, folder):
     cli("verify", "out/fullchain.pem", "--trust", "out/root.pem")
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_everything_and_runs(tmp_path):
     run(sys.executable, "-m", "pip", "wheel", *PIP_OFFLINE, CHECKOUT, cwd=tmp_path)
     (wheel,) = tmp_path.glob("hashroot-*-cp311-abi3-*.whl")
@@ -92,5 +93,6 @@ def repository(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_an_install_from_a_git_url_runs(repository, tmp_path):
     assert_issues_and_verifies(install(f"git+{repository.as_uri()}", tmp_path / "venv"), tmp_path)

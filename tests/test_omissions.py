@@ -41,6 +41,11 @@ def test_without_the_vectors_only_the_tests_that_read_them_are_skipped(alone):
     assert " passed, 2 skipped" in totals
 
 
+def test_a_quick_run_says_where_the_rest_is(alone):
+    done = alone("tests/core/test_hss.py", "-k", "test_names", "-m", "not slow")
+    assert "`make test-slow` runs them" in done.stdout
+
+
 def test_under_ci_a_skipped_test_fails(alone):
     done = alone("tests/core/test_hss.py", "-k", "botans or combines", ci="true")
     assert done.returncode == 1

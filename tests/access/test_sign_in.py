@@ -3,6 +3,8 @@ import hmac
 import re
 import time
 
+import pytest
+
 from tests.api.answers import problem
 from tests.support.console import PASSWORD, Visitor, signed_in, unique
 from tests.support.installation import laid_out
@@ -46,6 +48,7 @@ def test_a_code_is_needed_and_works_once(server):
     assert [each.status_code for each in attempts] == [401, 303, 401]
 
 
+@pytest.mark.slow
 def test_guessing_is_throttled(server):
     name, stranger = signed_in(server, "auditor").name, Visitor(server)
     # Twice the limit, since the hour may turn in between.
@@ -63,6 +66,7 @@ def test_signing_out_and_removal_end_a_session(server):
     assert [each.get("/console").status_code for each in (leaving, removed)] == [303, 303]
 
 
+@pytest.mark.slow
 def test_the_last_admin_stays_and_the_machine_can_make_another(blank):
     with blank.init([laid_out("root", "ECDSA-P256"), laid_out("web", "ECDSA-P256", "root")]).serve(
         tls=True

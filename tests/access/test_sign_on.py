@@ -189,6 +189,7 @@ def test_it_is_off_until_it_is_configured(server, blank):
     assert "needs the names" in blank.run("serve", "--port", 0, "--http-port", 0, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_provider_that_promises_to_name_itself_must(blank):
     with Provider() as provider:
         provider.metadata["authorization_response_iss_parameter_supported"] = True
@@ -200,6 +201,7 @@ def test_a_provider_that_promises_to_name_itself_must(blank):
             ).is_redirect
 
 
+@pytest.mark.slow
 def test_mistakes_in_its_settings_are_named(blank):
     sign_on.configure(blank.init(LAYOUT), "https://id.example.test")
     assert "valid JSON" in blank.run("status", env={"HASHROOT_SSO": '{"a'}, status=2).stderr

@@ -3,6 +3,7 @@
 import base64
 import time
 
+import pytest
 from sqlalchemy import select, update
 
 from hashroot.identity import sessions
@@ -25,6 +26,7 @@ def stored(ca):
         return [connection.scalars(select(c).where(c.is_not(None))).one() for c in COLUMNS]
 
 
+@pytest.mark.slow
 def test_secrets_are_encrypted_and_work_while_the_signer_is_sealed(
     blank_on_each_database, tmp_path
 ):

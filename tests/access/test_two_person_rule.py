@@ -1,10 +1,13 @@
 import re
 
+import pytest
+
 from tests.api.answers import problem
 from tests.support.console import Visitor
 from tests.support.installation import XMSS, laid_out
 
 
+@pytest.mark.slow
 def test_an_approval_covers_one_use_of_one_request(blank_on_each_database):
     ca = blank_on_each_database.init([laid_out("root", XMSS)])
     link = ca.json("user", "create", "second", "--role", "admin")["link"]

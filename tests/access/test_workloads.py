@@ -241,6 +241,7 @@ def test_a_changed_rule_ends_a_request_that_was_let_in(served, provider):
             pass
 
 
+@pytest.mark.slow
 def test_a_pipeline_signs_with_its_keys_and_its_author_cannot_approve(served, provider, tmp_path):
     terms = {"claims": {"ref": "refs/tags/*"}, "signing_keys": ["firmware"]}
     rule = put_rule(served, provider, **terms)["name"]

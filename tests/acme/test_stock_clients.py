@@ -169,6 +169,7 @@ def test_lego_answers_tls_alpn(user, challenges, alpn_port):
 
 
 # Field report: srvrco/getssl#765
+@pytest.mark.slow
 def test_dehydrated_answers_http(user, challenges):
     tokens = challenges.folder / ".well-known/acme-challenge"
     tokens.mkdir(parents=True, exist_ok=True)

@@ -64,6 +64,7 @@ def test_a_form_that_is_sent_twice_at_once_gets_its_one_certificate_twice(ca):
     assert {x.partition("?")[0] for x in locations} == {f"/console/certificates/{issued['serial']}"}
 
 
+@pytest.mark.slow
 def test_the_consoles_planner_draws_on_the_same_allowance_as_rest(blank):
     def is_throttled():
         # A body is charged for by its size, even one that cannot be read.

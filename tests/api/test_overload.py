@@ -79,6 +79,7 @@ def test_a_flood_is_answered_or_told_when_to_come_back(blank):
         server.issue(make_csr("a.example"))
 
 
+@pytest.mark.slow
 def test_sign_ins_that_wait_hold_up_neither_rest_nor_those_who_are_signed_in(blank):
     with blank.init([laid_out("root", "ECDSA-P256")]).serve() as server:
         user, stranger = signed_in(server, "auditor"), Visitor(server)
@@ -93,6 +94,7 @@ def test_sign_ins_that_wait_hold_up_neither_rest_nor_those_who_are_signed_in(bla
             assert not any(each.done() for each in attempts)
 
 
+@pytest.mark.slow
 def test_slow_clients_are_cut_off_and_keep_nobody_out(server):
     with ExitStack() as stack:
         silent, heads, bodies = ([connect(stack, server) for _ in range(100)] for _ in range(3))

@@ -7,6 +7,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from tests.support import CHECKOUT
 from tests.support.installation import HASHROOT, XMSS, Installation, full_chain, laid_out
 from tests.support.material import make_csr
@@ -35,6 +37,7 @@ def things_to_ask_about(server):
     return {"csr": make_csr("b.example.com"), "chain": full_chain(issued), "in_paths": in_paths}
 
 
+@pytest.mark.slow
 def test_every_answer_is_described(postgres, tmp_path):
     examples = os.environ.get("SCHEMATHESIS_EXAMPLES")
     phases = "coverage,fuzzing,stateful" if examples else "fuzzing"

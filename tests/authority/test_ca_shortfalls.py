@@ -154,6 +154,7 @@ def test_a_rotation_says_that_it_cut_the_successors_life(shop):
     assert ["heir was cut from 50y" in each for each in done.warnings] == [True]
 
 
+@pytest.mark.slow
 def test_every_door_shows_a_cut_lifetime(blank):
     issuers = [laid_out("root", "Ed25519", validity="1y"), laid_out("web", "Ed25519", "root")]
     made = blank.json("init", "--hierarchy", blank.hierarchy_file(issuers))

@@ -81,6 +81,7 @@ def test_path_lengths_are_foreseen_as_the_ca_enforces_them(blank, root, middle, 
         initialize(blank, unchecked)
 
 
+@pytest.mark.slow
 def test_the_documented_file_routes_leaves_and_defines_a_profile(blank, tmp_path):
     example = re.search(r"```toml\n(.*?)```", (CHECKOUT / "docs/presets.md").read_text(), re.DOTALL)
     more = 'slh-dsa = { issuer = "devices" }\n\n[[profiles]]'

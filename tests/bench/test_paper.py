@@ -33,6 +33,7 @@ def der_sizes(text):
     return [int(size) for row in rows(text, "First study: sizes") for size in row[5].split("/")]
 
 
+@pytest.mark.slow
 def test_the_chains_are_issued_and_agree_with_the_study_and_the_docs(tmp_path):
     page, database = tmp_path / "studies.md", tmp_path / "real.db"
     page.write_text(PAGE)

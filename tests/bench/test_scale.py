@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import CHECKOUT
 
 
@@ -9,6 +11,7 @@ def scale(*arguments):
     return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_it_fills_a_database_and_measures():
     done = scale("crl", "--rounds", "1", "--entries", "40")
     assert done.returncode == 0, done.stderr
@@ -22,6 +25,7 @@ def test_an_unknown_case_is_named():
     assert "there is no case crls" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_shards_case_runs():
     done = scale("shards", "--rounds", "1", "--entries", "40")
     assert "The largest of 64 shards" in done.stdout, done.stderr

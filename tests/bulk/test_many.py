@@ -87,6 +87,7 @@ def test_a_folder_of_csrs(ca, tmp_path, lot, issued_for):
     assert "its key changed" in ca.run(*command, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_change_is_reported_and_reissued_only_on_request(remote, sheet, tmp_path, lot):
     folder = tmp_path / "out/a"
     command = sheet("id,dns", f"a,{lot}.example", f"b,{lot}b.example")
@@ -117,6 +118,7 @@ def test_files_that_are_gone_or_foreign(remote, sheet, tmp_path, lot, issued_for
     assert states(remote.json(*command, status=1)) == ["issued", "folder_in_use"]
 
 
+@pytest.mark.slow
 def test_a_folder_serves_one_run_and_one_ca(remote, blank, sheet, tmp_path, lot):
     command = sheet("dns", f"{lot}.example")
     remote.run(*command)
@@ -129,6 +131,7 @@ def test_a_folder_serves_one_run_and_one_ca(remote, blank, sheet, tmp_path, lot)
     assert wrong["code"] == "wrong_passphrase"
 
 
+@pytest.mark.slow
 def test_interrupted_runs_give_each_device_one_certificate(ca, sheet, tmp_path, lot, issued_for):
     hosts, out = [f"{lot}-{n}.example" for n in range(200)], tmp_path / "out"
     command = sheet("dns", *hosts)
@@ -166,6 +169,7 @@ def test_hybrid_certificates(server, sheet, tmp_path, lot):
     assert leaf(tmp_path / "out/a").alt_public_key.spki == second.public_key.spki
 
 
+@pytest.mark.slow
 def test_several_connections_over_https(blank, sheet, tmp_path):
     blank.init([laid_out("root", "ECDSA-P256"), laid_out("ecdsa", "ECDSA-P256", "root")])
     command = sheet("id,dns", *(f"{n},d{n}.example" for n in range(100)))

@@ -107,6 +107,7 @@ def machine(installed):
     shutil.rmtree(installed.directory)
 
 
+@pytest.mark.slow
 def test_the_cas_files_stay_its_owners_and_roots_stay_roots(machine):
     (machine.home / "new").write_text(PASSPHRASE)
     machine.run("crl", "publish", "root", "--out", "root.crl")
@@ -142,6 +143,7 @@ def test_serve_and_its_children_run_as_the_owner(machine):
             process.terminate()
 
 
+@pytest.mark.slow
 def test_root_is_not_steered_by_what_the_owner_plants(machine):
     refused = 2 if ROOT else 0
     (machine.home / "precious").write_text("untouched")
@@ -178,6 +180,7 @@ def spoil(path):
     path.chmod(0o700 if ROOT else 0o100)
 
 
+@pytest.mark.slow
 def test_the_doctor_gives_the_commands_that_mend_what_root_left(machine):
     extra = machine.directory / "elsewhere"
     extra.mkdir()

@@ -20,6 +20,7 @@ def ca(request, server, tmp_path):
     return remote
 
 
+@pytest.mark.slow
 def test_issue_verify_list_and_show(ca, tmp_path):
     name = f"{tmp_path.name.replace('_', '-')}.example.com"
     issued = ca.json("issue", name, "10.1.2.3", "--key-algorithm", "falcon-512", "--out", tmp_path)
@@ -39,6 +40,7 @@ def test_issue_verify_list_and_show(ca, tmp_path):
     assert "no issuer named" in ca.run("issuer", "show", "absent", status=1).stderr
 
 
+@pytest.mark.slow
 def test_issuers_and_profiles(ca, tmp_path):
     name = tmp_path.name
     options = ("--algorithm", "Ed25519", "--parent", "classic-root", "--permit", "corp.example")
@@ -55,6 +57,7 @@ def test_issuers_and_profiles(ca, tmp_path):
     assert "name constraints" in ca.run(*issue, "a.other.example", status=1).stderr
 
 
+@pytest.mark.slow
 def test_issuing_again_keeps_the_previous_key(unserved, tmp_path):
     unserved.run("issue", "bücher.example", "--out", tmp_path)
     first = (tmp_path / "key.pem").read_text()

@@ -15,6 +15,7 @@ def contents(directory):
     return {path: path.read_bytes() for path in directory.iterdir()}
 
 
+@pytest.mark.slow
 def test_make_run_builds_and_serves_the_default_hierarchy(blank, openssl, pkilint, tmp_path):
     environment = blank.environment_with({"HASHROOT_PASSPHRASE": None})
     environment["PATH"] = f"{HASHROOT.parent}:{environment['PATH']}"

@@ -97,6 +97,7 @@ def test_every_preset_is_tested():
     assert {*CHAINS, presets.DEFAULT, "firmware", "cnsa2"} == set(presets.NAMES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "lms"), [("firmware", "HSS-SHA256_H15_W8"), ("cnsa2", "HSS-SHA256_M24_H15_W4")]
 )

@@ -44,6 +44,7 @@ def is_running(pid):
     return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
 
 
+@pytest.mark.slow
 def test_https_on_a_certificate_that_is_replaced_while_serving(ca):
     with ca.serve(tls=True, env={"HASHROOT_PUBLIC_URL": "https://ca.example.com"}) as server:
         first = served_certificate(server)
@@ -106,6 +107,7 @@ def test_reasons_for_not_starting(ca):
         assert "already in use" in ca.run(*arguments, taken.getsockname()[1], status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_database_outage_is_a_503_and_then_passes(tmp_path, postgres):
     ca = Installation(tmp_path, postgres.create_database()).init(CLASSICAL)
     with ca.serve() as server:

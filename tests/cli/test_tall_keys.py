@@ -81,6 +81,7 @@ def test_an_interrupted_key_leaves_no_file_and_its_name_free(ca):
     ca.run("issuer", "create", "again", "--algorithm", "Ed25519")
 
 
+@pytest.mark.slow
 def test_height_20_from_afar_is_a_job_and_signs_after_a_restart(ca, bouncycastle):
     with ca.serve() as server:
         remote = {"HASHROOT_URL": server.url, "HASHROOT_TOKEN": ca.token}

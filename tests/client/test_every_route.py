@@ -539,6 +539,7 @@ def test_planning(client, served):
     assert [each.algorithms[0][:7] for each in ranking.chains] == ["SLH-DSA"] * 2
 
 
+@pytest.mark.slow
 @covers("access")
 def test_access(blank, tags):
     blank.init([laid_out("root", "ECDSA-P256")])

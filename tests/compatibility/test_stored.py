@@ -139,6 +139,7 @@ def test_its_directory_and_database_work_ten_years_on(sample):
         assert compare_metadata(context, metadata) == []
 
 
+@pytest.mark.slow
 def test_its_secrets_are_encrypted_and_outlast_a_new_master_key(sample, tmp_path):
     ca = sample.empty(sample.folder.name, DAY)
     sample.copy("ca_keys", ca.keys_dir)
@@ -181,6 +182,7 @@ def test_its_secrets_are_encrypted_and_outlast_a_new_master_key(sample, tmp_path
         sample.check_renewal(server)
 
 
+@pytest.mark.slow
 def test_its_backup_restores_into_the_other_database(sample):
     (other,) = set(DATABASES) - {sample.folder.name}
     ca = sample.empty(other, DAY if other == "sqlite" else DECADE)

@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
+
 from tests.console.desk import MARKUP, Desk
 from tests.support.console import PASSWORD
 from tests.support.installation import free_port
 from tests.support.material import make_csr
 
 
+@pytest.mark.slow
 def test_daily_work(blank, browser):
     port = free_port()
     url = f"http://127.0.0.1:{port}"

@@ -1,10 +1,13 @@
 """Manufacturers and CMP bindings in Chromium."""
 
+import pytest
+
 from tests.console.desk import MARKUP, Desk
 from tests.devices.helpers import Maker, pem
 from tests.support.installation import free_port
 
 
+@pytest.mark.slow
 def test_a_manufacturer_and_a_binding(blank, browser):
     port, maker = free_port(), Maker()
     blank.environment["HASHROOT_PUBLIC_URL"] = f"http://127.0.0.1:{port}"

@@ -185,6 +185,7 @@ def parts(ca):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_every_page_in_both_widths(ca, desk, parts, scheme):
     admin, (names, others) = desk(scheme), parts

@@ -8,6 +8,7 @@ from tests.support.console import unique
 CHAIN = ["SPHINCS+-128f", "Dilithium3", "ml-dsa-44"]
 
 
+@pytest.mark.slow
 def test_the_planner(server, browser):
     link = server.post("users", name=unique("planner"), role="auditor")["link"]
     desk = Desk(browser, server.url, link, "light")

@@ -22,6 +22,7 @@ def issuer(tmp_path):
         yield url
 
 
+@pytest.mark.slow
 def test_an_admin_signs_on_locks_a_root_and_adds_a_rule(browser, blank, issuer, tmp_path):
     ca = sign_on.configure(SoftHsm(tmp_path / "token").attach(blank).init(LAYOUT), issuer)
     with ca.serve() as server:

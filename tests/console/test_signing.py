@@ -1,5 +1,7 @@
 """Signing firmware in Chromium: an admin, a signer, and the approval between them."""
 
+import pytest
+
 import hashroot
 from tests.console.desk import MARKUP, Desk
 from tests.firmware.helpers import DIGEST, ISSUERS
@@ -7,6 +9,7 @@ from tests.support.firmware import IMAGE
 from tests.support.installation import free_port
 
 
+@pytest.mark.slow
 def test_a_signing_key_from_its_making_to_its_revocation(blank, browser):
     port = free_port()
     blank.environment["HASHROOT_PUBLIC_URL"] = f"http://127.0.0.1:{port}"

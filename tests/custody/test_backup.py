@@ -34,6 +34,7 @@ def rows(ca):
     return {name: found for name, found in tables.items() if name not in moving}
 
 
+@pytest.mark.slow
 def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
     file, crl = tmp_path / "ca.backup", tmp_path / "ecdsa.crl"
     with ca.serve() as server:
@@ -76,6 +77,7 @@ def test_from_sqlite_to_postgresql_and_back(ca, postgres, tmp_path):
     assert third.json("key", "status", "tree")["status"] == "frozen"
 
 
+@pytest.mark.slow
 def test_refusals_and_rehearsals_write_nothing(ca, tmp_path):
     file = tmp_path / "ca.backup"
     ca.run("backup", file)
@@ -118,6 +120,7 @@ def test_a_backup_that_would_not_restore_never_replaces_a_good_one(ca, tmp_path)
     assert file.read_bytes() == good
 
 
+@pytest.mark.slow
 def test_a_lost_database_is_restored_beside_the_surviving_keys(ca, tmp_path):
     file = tmp_path / "ca.backup"
     ca.run("backup", file)

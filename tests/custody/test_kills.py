@@ -112,6 +112,7 @@ def test_a_killed_passphrase_change_leaves_no_second_seal(ca, tmp_path, place, l
     assert not list(ca.keys_dir.glob(".*"))
 
 
+@pytest.mark.slow
 def test_a_killed_backup_leaves_no_part_and_no_signer(ca, tmp_path):
     (tmp_path / "out").mkdir()
     file = tmp_path / "out/ca[1].backup"
@@ -179,6 +180,7 @@ def test_a_key_that_the_database_forgot_is_kept_and_reported(ca, tmp_path):
     assert f"hashroot key destroy {forgotten}" in reported(ca)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("registered", [True, False])
 def test_an_orphan_without_proof_waits_for_the_operator(ca, registered):
     kill(ca, "after", CREATE_KEY, *ROTATE)
@@ -194,6 +196,7 @@ def test_an_orphan_without_proof_waits_for_the_operator(ca, registered):
     assert not reported(ca)
 
 
+@pytest.mark.slow
 def test_no_key_in_use_is_destroyed_by_its_id(ca):
     before = keys(ca)
     for key_id in (*keys(ca, "ecdsa"), *keys(ca, "audit")):
@@ -202,6 +205,7 @@ def test_no_key_in_use_is_destroyed_by_its_id(ca):
     assert keys(ca) == before
 
 
+@pytest.mark.slow
 def test_a_key_that_is_being_made_is_never_destroyed_under_its_issuer(ca, monkeypatch):
     with halted(ca, "after", f"{CERTIFYING}.certify", *ROTATE) as process:
         (key_id,) = keys(ca, "next")
@@ -218,6 +222,7 @@ def test_a_key_that_is_being_made_is_never_destroyed_under_its_issuer(ca, monkey
     assert [each["name"] for each in ca.json("issuer", "list")["items"]] == ["root", "ecdsa"]
 
 
+@pytest.mark.slow
 def test_init_ends_with_no_orphan_however_often_it_was_killed(blank, tmp_path):
     (tmp_path / "token").mkdir()
     layout = blank.hierarchy_file(ISSUERS)

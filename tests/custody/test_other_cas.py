@@ -44,6 +44,7 @@ def assert_openssl_accepts(openssl, root, issued, folder):
     openssl("verify", "-x509_strict", "-CAfile", root, *chain)
 
 
+@pytest.mark.slow
 def test_an_offline_root(blank, tmp_path):
     offline = Installation(tmp_path / "offline").init([laid_out("vault", XMSS)])
     online = blank.init([])

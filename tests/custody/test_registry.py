@@ -56,6 +56,7 @@ def restored(ca, tmp_path):
     return copy
 
 
+@pytest.mark.slow
 def test_a_key_without_an_issuer_is_backed_up_frozen_recovered_and_audited(
     ca_on_each_database, tmp_path
 ):
@@ -73,6 +74,7 @@ def test_a_key_without_an_issuer_is_backed_up_frozen_recovered_and_audited(
     assert (audit["consistent"], audit["signatures_checked"]) == (True, 1)
 
 
+@pytest.mark.slow
 def test_the_tripwire_watches_a_key_that_was_made_after_the_server_started(ca, tmp_path):
     with ca.serve() as server:
         server.verify(server.get("issuers/tree")["certificates"][0]["certificate"])
@@ -92,6 +94,7 @@ def test_the_doctor_checks_the_witness_of_a_key_without_an_issuer(ca):
         assert key.key_id not in str(list(doctor.witnesses(authority)))
 
 
+@pytest.mark.slow
 def test_a_backup_outlasts_the_replacement_of_a_responders_key(ca_on_each_database, tmp_path):
     ca = ca_on_each_database
     before = key_files(ca)
@@ -133,6 +136,7 @@ def test_a_lost_key_stops_a_backup_unless_nothing_can_need_it(ca, tmp_path):
             backup.back_up(authority, TIMER, tmp_path / "c")
 
 
+@pytest.mark.slow
 def test_the_key_of_a_compromised_issuer_stays_out_of_backups(ca, tmp_path):
     serial = ca.json("issuer", "show", "tree")["certificates"][0]["serial"]
     ca.run("revoke", serial, "--reason", "cACompromise", "--yes")
@@ -141,6 +145,7 @@ def test_the_key_of_a_compromised_issuer_stays_out_of_backups(ca, tmp_path):
     assert "leaves out" not in copy.run("backup", tmp_path / "again.backup").stderr
 
 
+@pytest.mark.slow
 def test_a_key_that_the_database_has_forgotten_is_registered_again(ca, tmp_path):
     earlier = shutil.copytree(ca.directory / "data", tmp_path / "data")
     key = loose_key(ca, "Ed25519")

@@ -89,6 +89,7 @@ def lines(path):
     return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 
 
+@pytest.mark.slow
 def test_what_moves_what_stays_and_what_still_works(blank_on_each_database, monkeypatch):
     aged = Aged(blank_on_each_database.init(ISSUERS), monkeypatch, 600)
     ca = aged.ca
@@ -163,6 +164,7 @@ def test_what_moves_what_stays_and_what_still_works(blank_on_each_database, monk
         assert statistics.current(connection, clock.now()).live.total() == unrevoked > 602
 
 
+@pytest.mark.slow
 def test_a_missing_changed_or_disowned_file_is_found(aged):
     of_leaves, of_trail = (aged.folder / each.name for each in aged.archive())
     for path in (of_leaves, of_trail):
@@ -209,6 +211,7 @@ def test_deleted_entries_cannot_be_passed_off_as_archived_by_a_row_alone(aged):
     assert "not by archiving" in aged.ca.json("audit", "verify", status=1)["problems"][0]
 
 
+@pytest.mark.slow
 def test_what_does_not_verify_stays_for_the_audits_to_report(aged):
     aged.execute(update(tables.audit_events).filter_by(position=2).values(actor="someone"))
     aged.execute(
@@ -224,6 +227,7 @@ def test_what_does_not_verify_stays_for_the_audits_to_report(aged):
     assert not aged.ca.json("key", "audit", "xmss", status=1)["consistent"]
 
 
+@pytest.mark.slow
 def test_nothing_is_deleted_until_its_file_is_safe(aged, monkeypatch):
     def counts():
         return aged.rows(tables.certificates), aged.rows(tables.audit_events)
@@ -256,6 +260,7 @@ def test_nothing_is_deleted_until_its_file_is_safe(aged, monkeypatch):
     assert aged.ca.json("archive", "verify")["files"] == 2
 
 
+@pytest.mark.slow
 def test_an_open_migration_keeps_its_leaves_and_the_timer_gathers(aged):
     aged.ca.run("migrate", "start", "server", "--from", "ecdsa", "--to", "xmss")
     assert [each.kind for each in aged.archive()] == ["audit"]
@@ -280,6 +285,7 @@ def test_it_is_off_until_it_is_set_and_bad_settings_are_named(blank):
         assert says in ca.run("archive", "run", env=settings, status=None).stderr
 
 
+@pytest.mark.slow
 def test_a_leaf_is_put_back_as_it_stands_now(aged):
     ca, serial = aged.ca, aged.stateful["serial"]
     of_leaves, _ = aged.archive()
@@ -339,6 +345,7 @@ def test_no_file_is_passed_over_in_silence(aged):
     assert "write HASHROOT_RETENTION__LEAVES_AFTER" in ca.run("archive", "list", env=typo).stderr
 
 
+@pytest.mark.slow
 def test_archives_are_found_in_several_places(aged):
     of_leaves, _ = aged.archive()
     (cold := aged.ca.directory / "cold").mkdir()
@@ -349,6 +356,7 @@ def test_archives_are_found_in_several_places(aged):
     assert aged.ca.json("archive", "verify", "--directory", cold)["intact"]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_from_a_clock_that_ran_ahead_holds_nothing_up(aged):
     aged.ca.run("token", "create", "one", "--role", "auditor")
     with aged.later(timedelta(days=3650)) as authority:

@@ -3,6 +3,7 @@
 import shutil
 from datetime import timedelta
 
+import pytest
 from cryptography import x509
 
 from hashroot import clock
@@ -52,6 +53,7 @@ def test_a_database_that_went_back(ca, tmp_path):
         assert listed(server, "ecdsa") == {forgotten}
 
 
+@pytest.mark.slow
 def test_the_tripwire_finds_a_resumed_snapshot(ca, tmp_path):
     old = snapshot(ca, tmp_path)
     with ca.serve() as server:
@@ -83,6 +85,7 @@ def test_the_tripwire_finds_a_resumed_snapshot(ca, tmp_path):
         assert abs(due - promised) < timedelta(minutes=5)
 
 
+@pytest.mark.slow
 def test_two_messages_at_one_index_are_a_compromise(ca, tmp_path):
     old = snapshot(ca, tmp_path)
     ca.run("issue", "a.example.com", "--issuer", "tree", "--out", tmp_path / "a")
@@ -98,6 +101,7 @@ def test_two_messages_at_one_index_are_a_compromise(ca, tmp_path):
     assert "cannot be recovered" in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_audit_explains_gaps_and_finds_a_tampered_ledger(ca_on_each_database):
     ca = ca_on_each_database
     with ca.serve() as server, ca.authority() as authority:
@@ -141,6 +145,7 @@ def test_a_nearly_spent_key_warns_and_still_revokes(server):
     wait_for(lambda: listed(server, "nearly-spent") == {serial})
 
 
+@pytest.mark.slow
 def test_freezing_and_destroying(ca):
     frozen = ca.json(
         "key", "freeze", "tree", "--reason", "audit", env={"HASHROOT_PASSPHRASE": None}

@@ -96,6 +96,7 @@ def test_a_backup_that_nobody_has_is_a_failure(ca, tmp_path, script, status, cau
     assert recorded(ca) == before
 
 
+@pytest.mark.slow
 def test_nothing_binary_goes_to_a_terminal_or_comes_from_one(ca):
     master, terminal = pty.openpty()
     name = os.ttyname(terminal)

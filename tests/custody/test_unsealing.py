@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.installation import Installation
 from tests.support.material import make_csr
 
@@ -14,6 +16,7 @@ def from_file(path):
     return {"HASHROOT_PASSPHRASE": None, "HASHROOT_PASSPHRASE_FILE": path}
 
 
+@pytest.mark.slow
 def test_changing_the_passphrase_touches_no_keys_state(ca, tmp_path):
     before, file = state_files(ca), tmp_path / "new"
     file.write_text("Grüße\r\n", encoding="utf-16")
@@ -32,6 +35,7 @@ def test_changing_the_passphrase_touches_no_keys_state(ca, tmp_path):
     ca.run(*issue, env=from_file(key))
 
 
+@pytest.mark.slow
 def test_two_of_three_shares(ca, tmp_path):
     split = ("passphrase", "split", "--shares", 3, "--threshold", 2)
     earlier = ca.json(*split)["shares"]

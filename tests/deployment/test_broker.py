@@ -175,6 +175,7 @@ def sentinel(pki, tmp_path):
         yield SimpleNamespace(master=master, replica=replica, url=url)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
 def test_jobs_go_on_after_a_sentinel_failover(small_ca, sentinel, pki, fault):
     # Not as a context manager, which allows no traceback: Celery logs one for a lost broker.
@@ -202,6 +203,7 @@ def test_a_sentinel_is_checked_as_redis_is(send, sentinel, pki, caplog):
     assert SECRET not in caplog.text
 
 
+@pytest.mark.slow
 def test_several_schedulers_repeat_no_work(tmp_path, postgres, redis):
     issuers = [laid_out("root", "ECDSA-P256"), laid_out("ecdsa", "ECDSA-P256", "root")]
     ca = Installation(tmp_path / "ca", postgres.create_database()).init(issuers)

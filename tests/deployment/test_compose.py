@@ -137,6 +137,7 @@ class Load(ExitStack):
         wait_for(lambda: any(order.done() and order.result() for order in wave), 180)
 
 
+@pytest.mark.slow
 def test_orders_survive_the_death_of_every_process(stack, redis, receiver, tmp_path):
     containers = stack.containers
     first = [containers[name] for name in SERVICES if name != "worker-2"]

@@ -6,6 +6,7 @@ import shutil
 from contextlib import ExitStack
 
 import psycopg
+import pytest
 
 from tests.deployment import compose
 from tests.manual import blocks
@@ -59,6 +60,7 @@ def follow(script, containers, folder, cleanup):
         assert done.returncode == 0, (line, done.stderr)
 
 
+@pytest.mark.slow
 def test_a_backup_restores_into_empty_volumes(tmp_path, postgres, redis):
     scripts = [each.content for each in blocks("docs/deployment.md", "sh")]
     back_up, restore = (script for script in scripts if "ca.backup" in script)

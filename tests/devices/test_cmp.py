@@ -181,6 +181,7 @@ def test_a_replay_is_refused(each_site, openssl, tmp_path):
     assert len(each_site.server.get("certificates", name=name)["items"]) == 1
 
 
+@pytest.mark.slow
 def test_what_is_not_confirmed_is_revoked(blank_on_each_database, openssl, tmp_path):
     ca = blank_on_each_database.init()
     with Site.serving(ca) as site:
@@ -237,6 +238,7 @@ def test_a_device_learns_which_key_to_make(site, client):
         client.run("genm", binding, "-infotype", "signKeyPairTypes")
 
 
+@pytest.mark.slow
 def test_a_node_without_the_responders_key_issues_nothing_that_it_cannot_answer(
     blank, openssl, tmp_path
 ):

@@ -230,6 +230,7 @@ def test_the_csr_attributes_name_the_key_and_the_fields(site):
     assert attributes(site.profile(preferred_key_algorithm="ECDSA-P384")) == ["1.2.840.10045.2.1"]
 
 
+@pytest.mark.slow
 def test_each_protocol_has_its_switch_and_a_device_its_limit(blank):
     settings = {"HASHROOT_RATE_LIMITS": "true", "HASHROOT_ENROLLMENTS_PER_HOUR": "2"}
     with Site.serving(blank.init(), HASHROOT_CMP__ENABLED="false", **settings) as site:

@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from cryptography import x509
 
 from hashroot import clock
@@ -64,6 +65,7 @@ def test_with_a_factory_identity_that_also_mends_a_lapse(site, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_fleet_goes_from_the_factory_to_ecdsa_and_then_to_ml_dsa(blank, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with Site.serving(blank.init()) as site, ThreadPoolExecutor(8) as pool:

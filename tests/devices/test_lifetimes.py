@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.devices.est_client import enroll
 from tests.devices.helpers import Maker, Site, subject
 from tests.support.console import unique
@@ -17,6 +19,7 @@ def test_a_rotation_says_when_the_factory_identities_end(site):
     enroll(site, f"{profile}/simpleenroll", identity=device)
 
 
+@pytest.mark.slow
 def test_an_imported_ca_that_never_expires(blank, tmp_path):
     ca, days = blank.init(), (datetime(9999, 12, 31, tzinfo=UTC) - datetime.now(UTC)).days + 1
     root = Maker._certify(subject(CN="Old root"), None, ca=True, days=(-1, days))

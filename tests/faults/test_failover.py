@@ -59,6 +59,7 @@ def is_up(server):
     return bool(float(line.split()[1]))
 
 
+@pytest.mark.slow
 def test_a_restart_and_then_a_failover_lose_nothing_that_was_acknowledged(primary, tmp_path):
     url = primary.create_database(synchronous_commit="local")
     with Standby(primary, synchronous=True) as standby:
@@ -169,6 +170,7 @@ def test_a_commit_waits_at_least_for_the_standbys_disk(postgres, default, used):
         assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == used
 
 
+@pytest.mark.slow
 def test_neither_a_cancelled_wait_nor_its_retry_is_acknowledged_without_the_standby(
     primary, tmp_path
 ):

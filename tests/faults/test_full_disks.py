@@ -54,6 +54,7 @@ def full(path, writers):
         yield
 
 
+@pytest.mark.slow
 @pytest.mark.fuller_as_root("Only root can mount disks to fill, so a limit on file size stood in.")
 def test_the_disks_of_sqlite_the_keys_and_the_log(stack, disk, tmp_path):
     home = disk(tmp_path / "ca")
@@ -86,6 +87,7 @@ def test_the_disks_of_sqlite_the_keys_and_the_log(stack, disk, tmp_path):
     assert server.children("hashroot.server.worker") == web
 
 
+@pytest.mark.slow
 def test_the_disk_of_postgresql(stack, disk, tmp_path):
     # Not under pytest's temporary folder, which the server's account may not enter.
     tables = disk(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hashroot-disk-"))))

@@ -56,6 +56,7 @@ def logged(server, words):
     return list(entries)
 
 
+@pytest.mark.slow
 def test_stopped_processes_are_replaced_and_a_sealed_signer_is_announced(ca, impatient, redis):
     changes = {"HASHROOT_PASSPHRASE": None, "HASHROOT_BROKER_URL": redis.url}
     with ca.serve(env=impatient | changes) as server:
@@ -73,6 +74,7 @@ def test_stopped_processes_are_replaced_and_a_sealed_signer_is_announced(ca, imp
         issue(server)
 
 
+@pytest.mark.slow
 def test_deadlocks_are_found_in_a_listener_a_loop_and_each_step_of_a_start(ca, impatient, tmp_path):
     with ca.serve(env=impatient) as server:
         for fault in ("start", "unsealing", "listener", "loop"):
@@ -84,6 +86,7 @@ def test_deadlocks_are_found_in_a_listener_a_loop_and_each_step_of_a_start(ca, i
         assert sorted(killed) == ["signer", "signer", "signer", "web"]
 
 
+@pytest.mark.slow
 def test_a_killed_signer_takes_its_key_lock_along(ca, impatient, tmp_path):
     with ca.serve(env=impatient) as server:
         (tmp_path / "signing").touch()
@@ -94,6 +97,7 @@ def test_a_killed_signer_takes_its_key_lock_along(ca, impatient, tmp_path):
         assert server.post("issuers/xmss/key/audit", 200)["consistent"]
 
 
+@pytest.mark.slow
 def test_a_waiting_signer_and_the_children_of_a_paused_serve_are_left_alone(ca, impatient):
     with ca.serve(env=impatient) as server, ThreadPoolExecutor() as pool:
         children = server.children("hashroot.")
@@ -115,6 +119,7 @@ def test_a_waiting_signer_and_the_children_of_a_paused_serve_are_left_alone(ca, 
         assert server.children("hashroot.") == children
 
 
+@pytest.mark.slow
 def test_serve_stops_while_its_signer_is_still_starting(ca):
     command = [HASHROOT, "serve", "--no-tls", "--port", "0", "--http-port", "0"]
     with keys_locked(ca) as is_awaited, subprocess.Popen(command, env=ca.environment) as serve:

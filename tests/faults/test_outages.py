@@ -100,6 +100,7 @@ def test_postgresql_is_killed(site, traffic):
     assert site.server.get(f"certificates/{serial}")["status"] == "revoked"
 
 
+@pytest.mark.slow
 def test_postgresql_hangs(site, traffic):
     with hung(site.postgres._server.pid):
         refusal = traffic.until(503)
@@ -125,6 +126,7 @@ def test_postgresql_turns_read_only(site, traffic):
             read_only("off")
 
 
+@pytest.mark.slow
 def test_the_signer_hangs_and_is_then_killed(site, traffic):
     (signer,) = site.server.children("hashroot.signer.daemon")
     with hung(signer):

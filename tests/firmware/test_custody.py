@@ -71,6 +71,7 @@ def test_key_audit_finds_a_changed_record(sim, column):
     assert found.explanation.startswith("2 stored signatures")
 
 
+@pytest.mark.slow
 def test_a_backup_restores_it_frozen_and_admits_what_it_may_lack(blank_on_each_database, tmp_path):
     ca = with_key(blank_on_each_database)
     signed(ca)
@@ -91,6 +92,7 @@ def test_a_backup_restores_it_frozen_and_admits_what_it_may_lack(blank_on_each_d
     assert "not on record" in restored.run("signature", "list").stderr
 
 
+@pytest.mark.slow
 def test_a_database_that_went_back_freezes_it(blank, tmp_path):
     ca = with_key(blank)
     old = copy_of(ca, tmp_path / "old")
@@ -103,6 +105,7 @@ def test_a_database_that_went_back_freezes_it(blank, tmp_path):
     assert signed(ca) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["cms", "raw"])
 @pytest.mark.parametrize("door", ["key audit", "verify"])
 def test_a_signature_from_another_copy_trips_the_wire(blank, tmp_path, form, door):
@@ -126,6 +129,7 @@ def test_a_signature_from_another_copy_trips_the_wire(blank, tmp_path, form, doo
     assert signed(ca, status=1) == "key_frozen"
 
 
+@pytest.mark.slow
 def test_an_audit_names_a_file_that_it_could_not_check(blank):
     ca = with_key(blank)
     signed(ca, "--format", "raw")
@@ -137,6 +141,7 @@ def test_an_audit_names_a_file_that_it_could_not_check(blank):
     assert "image.sig holds no raw signature" in wrong.stderr
 
 
+@pytest.mark.slow
 def test_an_audit_shows_the_tripwire_a_signatures_certificates(blank, tmp_path):
     ca = blank.init(ISSUERS[:2])
     old = copy_of(ca, tmp_path / "old")
@@ -152,6 +157,7 @@ def test_an_audit_shows_the_tripwire_a_signatures_certificates(blank, tmp_path):
     assert "ledger does not know" in ca.json("key", "status", "lms")["frozen_reason"]
 
 
+@pytest.mark.slow
 def test_health_and_metrics_follow_it(blank):
     ca = with_key(blank)
     signed(ca)
@@ -169,6 +175,7 @@ def test_health_and_metrics_follow_it(blank):
     assert [each["issuer"] for each in ca.json("key", "status")["items"]] == ["fw"]
 
 
+@pytest.mark.slow
 def test_two_nodes_sign_only_through_a_shared_witness(postgres, etcd, tmp_path):
     first = with_key(Installation(tmp_path / "first", postgres.create_database()))
     with first.serve() as home, joined(first, "second").serve() as away:

@@ -1,6 +1,8 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.manual import blocks
 from tests.support import CHECKOUT
 from tests.support.installation import HASHROOT
@@ -8,6 +10,7 @@ from tests.support.installation import HASHROOT
 GUIDE = "docs/firmware.md"
 
 
+@pytest.mark.slow
 def test_the_guide_leads_from_init_to_a_booted_image(blank, tmp_path):
     clone = tmp_path / "clone"
     clone.mkdir()

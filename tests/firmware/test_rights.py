@@ -137,6 +137,7 @@ def test_one_sender_cannot_flood_the_approvers(sim, monkeypatch):
             sign(sim.ca, label=label)
 
 
+@pytest.mark.slow
 def test_two_keys_ask_for_all_their_approvals_before_either_signs(blank, tmp_path):
     ca = blank.init(ISSUERS[2:4])
     keys = []

@@ -292,6 +292,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 """
 
 
+@pytest.mark.slow
 def test_a_4_gb_image_is_a_stream_and_never_travels(served, image):
     os.truncate(image, 4 * 2**30)
     name = new_key(served)["name"]

@@ -102,6 +102,7 @@ def watched(fleet, trust):
     assert not faults
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("watched")
 def test_fifty_clients_take_both_steps_with_a_rollback_and_a_rotation(ca, fleet, trust, openssl):
     profile, old, new = fleet.profile, unique("lattice"), unique("lattice")

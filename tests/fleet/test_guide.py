@@ -2,11 +2,14 @@ import os
 import re
 import subprocess
 
+import pytest
+
 from hashroot.pkix.certificate import read_certificates
 from tests.support import CHECKOUT
 from tests.support.installation import HASHROOT
 
 
+@pytest.mark.slow
 def test_the_guides_commands_lead_to_a_quantum_safe_chain(blank):
     blocks = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs/migration.md").read_text(), re.DOTALL)
     with blank.init().serve(tls=True) as server:

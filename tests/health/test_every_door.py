@@ -19,6 +19,7 @@ def served(tmp_path):
         yield server
 
 
+@pytest.mark.slow
 def test_the_commands(served):
     ca = served.installation
     assert "hashroot issuer renew ecdsa --parent root" in ca.run("status").stdout

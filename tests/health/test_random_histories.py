@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
+import pytest
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
@@ -197,6 +198,7 @@ def signers_of(sim, issued):
     return [link.issuer for link in chain.links]
 
 
+@pytest.mark.slow
 def test_concerns_and_outcomes_agree(empty_ca, tmp_path, monkeypatch, openssl):
     seen = Counter()
     for seed in range(int(os.environ.get("HISTORIES", "14"))):

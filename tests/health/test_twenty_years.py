@@ -3,6 +3,8 @@
 from collections import Counter
 from datetime import timedelta
 
+import pytest
+
 from hashroot.models.access import TokenRequest
 from tests.health.simulation import Simulation
 
@@ -57,6 +59,7 @@ def heed(sim, done):
             sim.run(concern.command)
 
 
+@pytest.mark.slow
 def test_an_operator_who_heeds_the_concerns_never_has_a_bad_day(blank, monkeypatch):
     blank.init(None)
     done = Counter()

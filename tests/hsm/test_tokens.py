@@ -44,6 +44,7 @@ def ocsp_request(issued):
     return request.add_extension(nonce, critical=False).build().public_bytes(Encoding.DER)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "root", "intermediate"),
     [("softhsm", "RSA-2048", "ECDSA-P384"), ("kryoptic", "SLH-DSA-SHA2-128f", "ML-DSA-65")],
@@ -192,6 +193,7 @@ def test_a_missing_algorithm_is_named_before_anything_is_made(blank, softhsm):
     assert softhsm.labels() == []
 
 
+@pytest.mark.slow
 def test_a_wrong_pin_is_tried_once(blank, kryoptic):
     """Kryoptic counts wrong PINs, and would lock after ten."""
     ca = kryoptic.attach(blank).init([*IN_FILES, *in_token("ML-DSA-44", "ML-DSA-44")])
@@ -207,6 +209,7 @@ def test_a_wrong_pin_is_tried_once(blank, kryoptic):
         server.issue(CSR, issuer="held")
 
 
+@pytest.mark.slow
 def test_adopting_needs_the_passphrase_and_never_deletes(blank, softhsm, openssl, tmp_path):
     ca = softhsm.attach(blank).init(IN_FILES)
     softhsm.run("session.generate_keypair(KeyType.RSA, 2048, label='old', store=True)")
@@ -238,6 +241,7 @@ def test_adopting_needs_the_passphrase_and_never_deletes(blank, softhsm, openssl
     assert other.json(*take_over, "--key-label", "old")["crl"]
 
 
+@pytest.mark.slow
 def test_backups_hold_references_and_destroying_reaches_the_token(blank, softhsm, tmp_path):
     ca = softhsm.attach(blank).init([*IN_FILES, *in_token("ECDSA-P256", "ECDSA-P256")])
     ca.run("backup", tmp_path / "earlier")
@@ -261,6 +265,7 @@ def test_backups_hold_references_and_destroying_reaches_the_token(blank, softhsm
     assert "holds no key with the label" in restored.run(*issue, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_token_unseals_and_the_passphrase_is_the_way_back(blank, softhsm, tmp_path):
     layout = (laid_out("root", XMSS), laid_out("ecdsa", "ECDSA-P256", "root"))
     ca = softhsm.attach(blank, settings='unseal_key_store = "hsm"').init(layout)

@@ -147,6 +147,7 @@ def test_no_field_or_url_of_rest_repeats_a_key(server):
     assert_nothing_kept(server)
 
 
+@pytest.mark.slow
 def test_no_form_of_the_console_repeats_a_key(server):
     admin, tried = signed_in(server, "admin"), 0
     for page in ("issue", "verify", "access", "profiles/server", "issuers/ecdsa", "acme"):

@@ -162,6 +162,7 @@ def check_each_is_revoked_once(server, job, issued):
     assert len(audited.splitlines()) == len(issued)
 
 
+@pytest.mark.slow
 def test_it_survives_every_process_being_killed(blank_on_each_database):
     ca = blank_on_each_database.init(ISSUERS[:2])
     job, issued = killed_while_revoking(ca, ca.serve("--workers", 1))
@@ -169,6 +170,7 @@ def test_it_survives_every_process_being_killed(blank_on_each_database):
         check_each_is_revoked_once(server, job, issued)
 
 
+@pytest.mark.slow
 def test_another_node_finishes_it(tmp_path, postgres):
     postgres.start()
     ca = Installation(tmp_path / "a", postgres.create_database()).init(ISSUERS[:2])
@@ -177,6 +179,7 @@ def test_another_node_finishes_it(tmp_path, postgres):
         check_each_is_revoked_once(other, job, issued)
 
 
+@pytest.mark.slow
 def test_the_command_previews_asks_and_needs_no_server(blank, tmp_path):
     blank.init([laid_out("root", "ECDSA-P256"), laid_out("ecdsa", "ECDSA-P256", "root")])
     blank.run("issue", "a.doomed.test", "--out", tmp_path / "out")

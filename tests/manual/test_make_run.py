@@ -5,6 +5,8 @@ import re
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 from tests.support import CHECKOUT
 from tests.support.installation import HASHROOT, free_port, laid_out
 
@@ -30,6 +32,7 @@ def running(ca, commands, port, plain_port):
             process.terminate()
 
 
+@pytest.mark.slow
 def test_it_makes_a_ca_for_the_ports_given_and_later_serves_the_same(blank, tmp_path):
     # The real command, with a hierarchy that is quick to make.
     (tmp_path / "hashroot").write_text(

@@ -114,6 +114,7 @@ def test_an_index_signs_twice_without_an_assumption(tmp_path: Path, limit: str) 
     assert result.found_reuse, result.report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "switches",
     ["SHARED=0", "RESTORES=0", "FAILOVERS=0", "CAPACITY=1 RECOVERIES=0"],

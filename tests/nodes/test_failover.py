@@ -48,6 +48,7 @@ def refusal(server):
     )
 
 
+@pytest.mark.slow
 def test_a_second_copy_does_not_sign_what_a_lagging_standby_lost(tmp_path):
     with replicated(tmp_path) as (ca, primary, standby):
         other = copied(ca, "b")
@@ -69,6 +70,7 @@ def test_a_second_copy_does_not_sign_what_a_lagging_standby_lost(tmp_path):
                 assert next_index(returned) > lost[-1]
 
 
+@pytest.mark.slow
 def test_nor_does_one_that_the_standby_last_saw_the_home_stopped_for(tmp_path):
     with replicated(tmp_path) as (ca, primary, standby):
         spare = copied(ca, "b")
@@ -81,6 +83,7 @@ def test_nor_does_one_that_the_standby_last_saw_the_home_stopped_for(tmp_path):
             assert refusal(b).get("code") == "not_home"
 
 
+@pytest.mark.slow
 def test_the_shared_witness_exposes_what_a_lagging_standby_lost(tmp_path, etcd):
     with replicated(tmp_path) as (ca, primary, standby):
         ca.run("key", "add-witness", etcd.url())
@@ -146,6 +149,7 @@ class RetryingClients:
         pytest.fail("no node answers")
 
 
+@pytest.mark.slow
 def test_clients_outlast_a_failover_to_a_synchronous_standby_and_a_dead_node(tmp_path, etcd):
     with replicated(tmp_path, synchronous=True) as (ca, primary, standby):
         ca.run("key", "add-witness", etcd.url())

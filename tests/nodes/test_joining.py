@@ -32,6 +32,7 @@ def nodes(server):
     return {each["path"].rpartition("/")[2]: each for each in server.get("nodes")["items"]}
 
 
+@pytest.mark.slow
 def test_two_nodes_share_their_keys_and_watch_each_other(ca, etcd):
     ca.run("key", "add-witness", etcd.url())
     other = joined(ca, "b")
@@ -74,6 +75,7 @@ def test_two_nodes_share_their_keys_and_watch_each_other(ca, etcd):
         wait_for(lambda: [each["id"] for each in concerns(a).values()] == [LEFT_BY_NEW])
 
 
+@pytest.mark.slow
 def test_a_node_that_lacks_a_key_is_not_ready_and_says_who_has_it(ca, etcd):
     ca.run("key", "add-witness", etcd.url())
     ca.run("node", "share", "--off")
@@ -88,6 +90,7 @@ def test_a_node_that_lacks_a_key_is_not_ready_and_says_who_has_it(ca, etcd):
         assert (attempt(b, "new").status_code, readiness(b)) == (201, "ready")
 
 
+@pytest.mark.slow
 def test_a_joined_node_has_the_cas_policy_and_no_stateful_key_of_its_own(ca):
     policy = {"HASHROOT_TWO_PERSON_RULE": "true", "HASHROOT_ACME__CAA_IDENTITIES": "ca.example"}
     with ca.serve(env=policy | {"HASHROOT_PUBLIC_HTTP_URL": "http://ca.example"}) as a:
@@ -115,6 +118,7 @@ def test_join_changes_nothing_unless_it_can_finish(ca, blank):
     assert (taken["code"], (blank.keys_dir / "seal.json").read_bytes()) == ("ca_exists", seal)
 
 
+@pytest.mark.slow
 def test_a_planted_key_is_not_fetched(ca):
     other = joined(ca, "b")
     (path,) = other.keys_dir.glob("ecdsa.*.key")
@@ -130,6 +134,7 @@ def test_a_planted_key_is_not_fetched(ca):
         assert attempt(b, "ecdsa").status_code == 201
 
 
+@pytest.mark.slow
 def test_a_new_passphrase_reaches_a_node_by_joining_again(ca, tmp_path):
     other, new = joined(ca, "b"), {"HASHROOT_PASSPHRASE": "a new one"}
     (tmp_path / "new").write_text("a new one")
@@ -149,6 +154,7 @@ def test_a_new_passphrase_reaches_a_node_by_joining_again(ca, tmp_path):
     other.run("backup", tmp_path / "backup", env=new)
 
 
+@pytest.mark.slow
 def test_a_ca_that_was_stopped_moves_with_no_recovery(ca):
     with ca.serve() as a:
         first = next_index(a)

@@ -54,6 +54,7 @@ def index_of(crl):
     return int.from_bytes(crl.signature[:4])
 
 
+@pytest.mark.slow
 def test_the_timer_waits_for_an_operator_who_is_told_at_once(ca, tmp_path):
     snapshot = copied(ca, "snapshot")
     with ca.serve(env=later(15.5)) as server:

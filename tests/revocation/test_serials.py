@@ -52,6 +52,7 @@ def test_a_serial_that_the_database_lacks(server):
     assert revoke_serial(server, "lacking", f"0x{lost}")["serial"] == str(lost)
 
 
+@pytest.mark.slow
 def test_a_short_serial_is_never_guessed_at(blank, openssl, tmp_path):
     root, key = tmp_path / "root.pem", tmp_path / "root.key"
     made = ("-newkey", "ed25519", "-noenc", "-keyout", key, "-out", root, "-set_serial", "16")

@@ -157,6 +157,7 @@ def test_what_is_refused(server):
         assert server.plain.get(f"/crl/ecdsa/{name}.crl").json()["code"] == "no_crl"
 
 
+@pytest.mark.slow
 def test_a_stateful_key_gets_only_the_shards_that_it_can_afford(blank):
     brief = laid_out("brief", XMSS, "root", validity="60d")
     ca = blank.init([SMALL[0], laid_out("lasting", XMSS, "root"), brief])
@@ -184,6 +185,7 @@ def test_a_stateful_key_gets_only_the_shards_that_it_can_afford(blank):
     ca.run("issuer", "show", "longer", status=1)
 
 
+@pytest.mark.slow
 def test_a_paced_key_with_one_index_at_hand_says_so_and_does_not_waste_it(blank, monkeypatch):
     ca = blank.init([SMALL[0], laid_out("brief", XMSS, "root", validity="60d")])
     ca.run("crl", "shards", "brief", "--count", 2)
@@ -219,6 +221,7 @@ def test_a_maker_that_lost_its_lease_does_not_dequeue_a_later_revocation(blank):
         assert shards.backlog(connection, 2, shard)
 
 
+@pytest.mark.slow
 def test_a_database_that_went_back_learns_its_shards_from_the_signer(blank):
     ca = blank.init(SMALL)
     early = issue(ca)
@@ -250,6 +253,7 @@ def test_a_database_that_went_back_learns_its_shards_from_the_signer(blank):
     assert unrevoked["serial"] in serials(export(ca, shard_of(unrevoked)).read_bytes())
 
 
+@pytest.mark.slow
 def test_an_imported_shard_is_never_taken_for_the_whole(blank, tmp_path):
     ca = blank.init(SMALL)
     ca.run("backup", tmp_path / "backup")
@@ -309,6 +313,7 @@ def test_a_revocation_while_its_shard_is_signed_is_not_lost(blank, monkeypatch):
             assert serials(sharding.stored(authority, "ecdsa", "1-of-2")) == expected
 
 
+@pytest.mark.slow
 def test_a_new_address_joins_the_old_in_each_shard(blank):
     ca = blank.init(SMALL)
     ca.run("crl", "shards", "ecdsa", "--count", 2)

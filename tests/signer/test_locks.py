@@ -97,6 +97,7 @@ def test_a_taken_over_web_process_gets_nothing_but_crls(blank):
         }
 
 
+@pytest.mark.slow
 def test_an_operator_locks_opens_and_unlocks(blank, tmp_path):
     ca = blank.init(LAYOUT)
 

@@ -56,6 +56,7 @@ def opened(url):
     return closing(Database.of(Settings(database_url=url)))
 
 
+@pytest.mark.slow
 def test_rest_acme_backup_and_restore(reach, postgres, tmp_path):
     ca = Installation(tmp_path / "ca", reach(odd_database(postgres))).init(HIERARCHY)
     changes = {"HASHROOT_ACME__REQUIRE_EAB": "false", "HASHROOT_RATE_LIMITS": "false"}

@@ -48,8 +48,11 @@ def pytest_terminal_summary(terminalreporter):
     groups = defaultdict(Counter)
     for report, fate, reason in _omissions(terminalreporter.stats):
         groups[fate, reason][report.nodeid.partition("::")[0]] += 1
-    if groups:
+    quick = terminalreporter.config.option.markexpr == "not slow"
+    if groups or quick:
         terminalreporter.section("what this run left out", yellow=True)
+    if quick:
+        terminalreporter.line("The tests that are marked slow. `make test-slow` runs them.")
     for (fate, reason), files in groups.items():
         count = "1 test was" if files.total() == 1 else f"{files.total()} tests were"
         terminalreporter.line(f"{count} {fate}. {reason}")

@@ -42,6 +42,7 @@ def https_concerns(ca, **env):
     return [str(each) for each in concerns if "https_unrenewable" in str(each)]
 
 
+@pytest.mark.slow
 def test_an_earlier_ca_keeps_its_one_chain_until_told(blank, openssl, tmp_path):
     ca, copied = blank.init(CLASSICAL + ML_DSA), tmp_path / "copied.pem"
     with ca.authority() as authority, authority.database.write() as connection:
@@ -62,6 +63,7 @@ def test_an_earlier_ca_keeps_its_one_chain_until_told(blank, openssl, tmp_path):
             assert signature(openssl, port, copied) == "ecdsa"
 
 
+@pytest.mark.slow
 def test_a_root_that_is_made_later_is_not_served_unasked(blank, openssl):
     with blank.init(CLASSICAL).serve() as server, port_of(server) as port:
         assert "set tls_ml_dsa to false" in https_concerns(blank, HASHROOT_TLS_ML_DSA="true")[0]
@@ -81,6 +83,7 @@ def test_a_chain_that_stock_clients_cannot_verify_is_not_served(blank):
     assert https_concerns(ca) == []
 
 
+@pytest.mark.slow
 def test_the_ml_dsa_certificate_is_replaced_and_ends_with_its_issuer(blank, openssl, monkeypatch):
     with blank.init(CLASSICAL + ML_DSA).serve() as server, port_of(server) as port:
         roots, first = port.root.read_text(), read_certificates(ml_dsa_file(blank).read_bytes())[0]
@@ -98,6 +101,7 @@ def test_the_ml_dsa_certificate_is_replaced_and_ends_with_its_issuer(blank, open
         assert port.root.read_text() == roots
 
 
+@pytest.mark.slow
 def test_a_ca_with_ml_dsa_alone_serves_and_checks_itself(blank, probe):
     ca = blank.init((ML_DSA[0], laid_out("ml-dsa", "ML-DSA-87", "pq-root")))
     root = ca.settings.tls_root_file
@@ -112,6 +116,7 @@ def test_a_ca_with_ml_dsa_alone_serves_and_checks_itself(blank, probe):
         assert "needs an ML-DSA intermediate" in https_concerns(ca)[0]
 
 
+@pytest.mark.slow
 def test_an_ml_dsa_chain_must_allow_every_name(blank, openssl):
     limited = laid_out("ml-dsa", "ML-DSA-65", "pq-root", permitted_names=["example.com"])
     with blank.init((*CLASSICAL, ML_DSA[0], limited)).serve() as server:

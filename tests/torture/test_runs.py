@@ -25,6 +25,7 @@ def test_both_promises_hold_through_every_kind_of_fault_on_both_databases():
     assert torture("short").endswith("PASSED\n")
 
 
+@pytest.mark.slow
 @mounts
 def test_both_promises_hold_for_a_signing_key_too():
     assert torture("short", "--firmware").endswith("PASSED\n")
@@ -34,6 +35,7 @@ def test_a_signing_key_reuses_an_index_without_a_safeguard():
     assert "index reused" in torture("safeguards", "witness-comparison", "--firmware")
 
 
+@pytest.mark.slow
 def test_an_index_is_reused_without_a_safeguard():
     names = ("witness-comparison", "witness-before-signing", "freeze-on-restore", "pacing")
     assert torture("safeguards", *names).count("index reused") == len(names)
@@ -43,6 +45,7 @@ def test_a_certificate_is_lost_without_a_safeguard():
     assert "acknowledged but lost" in torture("safeguards", "answer-after-commit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [pytest.param((), marks=mounts), ("--no-mount",)], ids=["as allowed", "unprivileged"]
 )
@@ -50,5 +53,6 @@ def test_both_promises_hold_through_every_kind_of_fault_in_a_cluster(options):
     assert torture("cluster-short", *options).endswith("PASSED\n")
 
 
+@pytest.mark.slow
 def test_a_cluster_reuses_an_index_if_the_swap_is_unconditional():
     assert "index reused" in torture("safeguards", "unconditional-swap")

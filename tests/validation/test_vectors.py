@@ -186,6 +186,7 @@ def test_limbo(limbo):
     assert all(name.startswith("webpki::") for name in differing)
 
 
+@pytest.mark.slow
 def test_the_limbo_cases_that_only_strict_fails(limbo):
     tolerated = defaultdict(set)
     for name, case in limbo.items():
