@@ -4,16 +4,19 @@ Its keys and secrets are public. Whatever must outlast the tests is valid for a 
 """
 
 import getpass
+import gzip
 import json
 import re
 import shutil
 import socket
+from datetime import timedelta
+from pathlib import Path
 
 from hashroot import clock
 from tests.compatibility import dumps
 from tests.support import CHECKOUT
 from tests.support.console import PASSWORD, Visitor
-from tests.support.installation import Installation
+from tests.support.installation import Installation, wait_for
 from tests.support.material import make_csr
 
 _HIERARCHY = """\
@@ -69,6 +72,9 @@ permitted_names = ["example.test"]
 """
 _SIGNING = ("ecdsa", "ml-dsa-2", "falcon", "xmssmt", "hybrid")
 _OPERATOR = "sample-operator"
+_AGE = timedelta(days=32)  # so that retention finds something to move
+IMAGE = b"a sample image"
+BULK = ("--profile", "device", "--issuer", "ecdsa", "--key-algorithm", "ECDSA-P256")
 
 
 def record(folder, scratch, database_url):
@@ -76,10 +82,15 @@ def record(folder, scratch, database_url):
     folder.mkdir(parents=True)
     (folder / "hierarchy.toml").write_text(_HIERARCHY)
     ca = Installation(scratch, database_url)
-    ca.environment["LOGNAME"] = _OPERATOR
+    ca.environment |= {
+        "LOGNAME": _OPERATOR,
+        "PYTHONPATH": str(Path(__file__).with_name("anonymous")),
+        "SECONDS_AHEAD": str(-_AGE.total_seconds()),
+    }
     ca.init(None, "--hierarchy", folder / "hierarchy.toml", "--organization", "Hashroot test keys")
+    archived = _archive(ca, folder / "archives")
     with ca.serve() as server:
-        facts = _use(server, folder)
+        facts = _use(server, folder) | _use_for_devices(server, folder) | {"archived": archived}
     if database_url:
         shares = ca.json("passphrase", "split", "--shares", 3, "--threshold", 2)["shares"]
         ca.environment["HASHROOT_PASSPHRASE"] = "\n".join(shares[1:])
@@ -97,6 +108,43 @@ def _post(server, path, **body):
     answer = server.api.post(f"/api/v1/{path}", json=body)
     assert answer.is_success, answer.text
     return answer
+
+
+def _archive(ca, folder):
+    """Moves the clock to the present, and returns the serial of a leaf that is then archived."""
+    options = ("--profile", "device", "--issuer", "xmssmt", "--out", ca.directory / "brief")
+    brief = ca.json("issue", "brief.example.test", "--validity", "1d", *options)
+    ca.run("issue", "lasting.example.test", *options)
+    ca.run("audit", "checkpoint")
+    ca.environment["SECONDS_AHEAD"] = "0"
+    for issuer in ("xmss-root", "xmssmt", "hybrid"):
+        ca.run("crl", "publish", issuer)
+    folder.mkdir()
+    retention = {"DIRECTORY": folder, "LEAVES_AFTER": "30d", "AUDIT_AFTER": "30d"}
+    moved = ca.json(
+        "archive", "run", env={f"HASHROOT_RETENTION__{k}": v for k, v in retention.items()}
+    )
+    assert len(moved["files"]) == 2
+    return brief["serial"]
+
+
+def _use_for_devices(server, folder):
+    ca, image = server.installation, server.installation.directory / "image"
+    image.write_bytes(IMAGE)
+    key = ("firmware", "--issuer", "ecdsa", "--algorithm", "HSS-SHA256_H10_W4", "--validity", "50y")
+    ca.run("signing-key", "create", *key)
+    ca.run("sign", image, "--key", "firmware", "--out", folder / "image.sig")
+
+    wait_for(
+        lambda: server.api.put("/api/v1/issuers/falcon/crl/shards", json={"count": 2}).is_success
+    )
+    sharded = server.issue(make_csr("sharded.example.test"), issuer="falcon", profile="device")
+    _post(server, f"certificates/{sharded['serial']}/revoke")
+    server.publish_crl("falcon")
+
+    (folder / "devices.csv").write_text("DNS\nbulk.example.test\n")
+    ca.run("issue", "--csv", folder / "devices.csv", *BULK, "--out", folder / "bulk")
+    return {"sharded": sharded["serial"]}
 
 
 def _use(server, folder):
@@ -128,6 +176,7 @@ def _use(server, folder):
     return {
         "token": token,
         "user": {"name": "auditor", "password": PASSWORD},
+        "binding": {name: binding[name] for name in ("id", "hmac_key")},
         "signing": _SIGNING,
         "stateful": [each["name"] for each in issuers if each["state"]],
         "roots": server.anonymous.get("/trust/bundle.pem").text,
@@ -144,6 +193,8 @@ def _require_anonymous(folder, scratch):
     if (host := socket.gethostname()) != "localhost":
         ours.append(rf"(?<![\w+/-]){re.escape(host)}(?![\w+/-])")
     for path in folder.rglob("*"):
-        if path.is_file() and path.suffix not in (".backup", ".tree", ".crl"):
-            found = re.search("|".join(ours), path.read_text())
+        if path.is_file() and path.suffix not in (".backup", ".tree", ".crl", ".sig"):
+            content = path.read_bytes()
+            text = gzip.decompress(content) if path.suffix == ".gz" else content
+            found = re.search("|".join(ours), text.decode())
             assert not found, f"{path.name} names this machine: {found[0]}"

@@ -1,5 +1,6 @@
 """The CAs that each release made still open, pass their audits and issue."""
 
+import base64
 import json
 import shutil
 import time
@@ -20,7 +21,7 @@ from hashroot.identity import sessions
 from hashroot.store import transfer
 from hashroot.store.database import Database
 from hashroot.store.tables import metadata
-from tests.compatibility import DATABASES, dumps, released
+from tests.compatibility import DATABASES, dumps, released, sample_ca
 from tests.support import acme
 from tests.support.console import Visitor
 from tests.support.installation import Installation, full_chain
@@ -87,6 +88,31 @@ class Sample:
             assert (audit["consistent"], audit["problems"]) == (True, [])
             assert audit["signatures_checked"] >= 2
 
+    def check_devices_and_archives(self, server):
+        if self.folder.parent.name == "0.1.0":
+            return
+        ca, archives = server.installation, ("--directory", self.folder / "archives")
+        assert ca.json("archive", "verify", *archives)["files"] == 2
+        (found,) = ca.json("archive", "find", self.facts["archived"], *archives)["items"]
+        assert ca.json("archive", "restore", found["archive"], *archives)["restored"] == 1
+
+        image, roots = self._directory / "image", self._directory / "roots.pem"
+        image.write_bytes(sample_ca.IMAGE)
+        roots.write_text(self.facts["roots"])
+        ca.run("sign", image, "--key", "firmware", "--out", self._directory / "new.sig")
+        for signature in (self.folder / "image.sig", self._directory / "new.sig"):
+            ca.run("verify-signature", image, "--signature", signature, "--trust", roots)
+        assert len(ca.json("signature", "find", image)["items"]) == 2
+
+        server.publish_crl("falcon")
+        shards = (server.plain.get(f"/crl/falcon/{n}-of-2.crl").content for n in (1, 2))
+        listed = [entry.serial_number for der in shards for entry in x509.load_der_x509_crl(der)]
+        assert listed == [int(self.facts["sharded"], 16)]
+
+        bulk = self.copy("bulk", self._directory / "bulk")
+        ca.run("issue", "--csv", self.folder / "devices.csv", *sample_ca.BULK, "--out", bulk)
+        assert len(server.get("certificates", name="bulk.example.test")["items"]) == 1
+
     def check_no_new_way_in(self, server):
         if self.folder.parent.name != "0.1.0":
             return
@@ -130,6 +156,7 @@ def test_its_directory_and_database_work_ten_years_on(sample):
         sample.check_issuing(server)
         sample.check_renewal(server)
         sample.check_no_new_way_in(server)
+        sample.check_devices_and_archives(server)
         assert "rebuilding the tree" not in server.log.read_text()
     # A released migration that was edited would leave this database behind the tables.
     with closing(Database.of(ca.settings)) as database, database.read() as connection:
@@ -158,6 +185,8 @@ def test_its_secrets_are_encrypted_and_outlast_a_new_master_key(sample, tmp_path
         )
         connection.execute(update(bindings).values(max_accounts=9))
         binding_id, mac_key = connection.execute(select(bindings.c.id, bindings.c.mac_key)).first()
+    if recorded := sample.facts.get("binding"):  # only 0.1.0 stored it in the clear
+        mac_key = base64.urlsafe_b64decode(recorded["hmac_key"] + "==")
 
     def check_secrets(server, step):
         code = sessions.totp(totp).generate(time.time() + ahead + 30 * step).decode()
