@@ -236,7 +236,7 @@ def shard_fields(issuer: "IssuerInfo") -> dict[str, object]:
     lag = "" if shards.up_to_date else "; some are waiting to be signed"
     return {
         "New leaves name": f"one of {shards.count} shards" if shards.count else "the whole CRL",
-        "CRL shards": f"{' and '.join(map(str, shards.published))}, {until}{lag}",
+        "CRL shards": f"sets of {', '.join(map(str, shards.published))}; {until}{lag}",
         "Largest shard": f"{shards.largest_bytes:,} bytes",
     }
 
