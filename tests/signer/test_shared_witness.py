@@ -21,6 +21,7 @@ from hashroot.signer.witnesses.etcd_gateway import Gateway
 from hashroot.store import ledger
 from hashroot.store.database import Database
 from tests.support.etcd import Etcd
+from tests.support.installation import wait_for
 from tests.support.signing import refusal
 
 _RENAMING = DirectoryWitness, "_compare"
@@ -112,6 +113,12 @@ def test_any_one_member_may_die(bench, tmp_path):
     with Etcd(tmp_path / "etcd", members=3) as etcd:
         a, _ = share(bench, etcd)
         used = []
+
+        def one_down():
+            """A live member may refuse a read until it has heard of the new leader."""
+            found = list(doctor_witnesses._members(Witnesses(a.settings), etcd.url()))
+            return len(found) == 1 and found[0]
+
         for member in range(3):
             etcd.kill(member)
             while len(used) <= member:  # the others may have to elect a leader first
@@ -119,8 +126,7 @@ def test_any_one_member_may_die(bench, tmp_path):
                     used += a.sign()
                 except UnavailableError:
                     continue
-            (down,) = doctor_witnesses._members(Witnesses(a.settings), etcd.url())
-            assert str(etcd.ports[member]) in down.detail
+            assert str(etcd.ports[member]) in wait_for(one_down).detail
             etcd.start()
     assert used == sorted(set(used))
     assert a.state.frozen_reason is None
