@@ -30,5 +30,5 @@ uv pip compile --quiet --python .venv/bin/python --resolution lowest-direct pypr
 PATH="$PWD/.venv/bin:$PATH" .venv/bin/pip wheel --quiet --no-build-isolation --no-deps \
   --config-settings build-dir=build/lowest-wheel --wheel-dir "$folder" .
 uv pip install --quiet --python "$folder/venv" --compile-bytecode \
-  --requirement "$folder/requirements.txt" "$folder"/*.whl hypothesis pkilint pytest
+  --requirement "$folder/requirements.txt" "$folder"/*.whl hypothesis pkilint playwright pytest
 "$folder/venv/bin/pytest" "${tests[@]}"
