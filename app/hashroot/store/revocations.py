@@ -156,6 +156,15 @@ def _place(issuer_id: int, shard: Shard | None) -> tuple[Table, dict[str, object
     return crl_shards, {"issuer_id": issuer_id, "shard": shard.name}
 
 
+def latest_crl(
+    connection: Connection, issuer_id: int, shard: Shard | None = None
+) -> CrlMetadata | None:
+    table, key = _place(issuer_id, shard)
+    query = select(*table.c["number", "this_update", "next_update"]).filter_by(**key)
+    row = connection.execute(query).first()
+    return CrlMetadata(int(row[0]), row[1], row[2]) if row else None
+
+
 def crl(connection: Connection, issuer_id: int, shard: Shard | None = None) -> bytes | None:
     table, key = _place(issuer_id, shard)
     found: bytes | None = connection.scalar(select(table.c.der).filter_by(**key))

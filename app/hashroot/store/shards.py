@@ -27,23 +27,26 @@ class Stored:
 
 
 def stored(connection: Connection) -> defaultdict[int, Stored]:
+    return _stored(connection)
+
+
+def stored_for(connection: Connection, issuer_id: int) -> Stored:
+    return _stored(connection, issuer_id=issuer_id)[issuer_id]
+
+
+def _stored(connection: Connection, **only: int) -> defaultdict[int, Stored]:
     found, column = defaultdict[int, Stored](Stored), crl_shards.c
     query = select(*column["issuer_id", "shard", "number", "this_update", "next_update"])
+    query = query.filter_by(**only)
     for row in connection.execute(query.add_columns(func.length(column.der).label("size"))):
         its = found[row.issuer_id]
         its.latest[row.shard] = CrlMetadata(int(row.number), row.this_update, row.next_update)
         its.largest = max(its.largest, row.size)
     key = shard_backlog.c["issuer_id", "shard"]
     oldest = select(*key, func.min(shard_backlog.c.since).label("since")).group_by(*key)
-    for row in connection.execute(oldest):
+    for row in connection.execute(oldest.filter_by(**only)):
         found[row.issuer_id].waiting_since[row.shard] = row.since
     return found
-
-
-def latest(connection: Connection, issuer_id: int, shard: Shard) -> CrlMetadata | None:
-    query = select(*crl_shards.c["number", "this_update", "next_update"])
-    row = connection.execute(query.filter_by(issuer_id=issuer_id, shard=shard.name)).first()
-    return CrlMetadata(int(row[0]), row[1], row[2]) if row else None
 
 
 def all_of(connection: Connection, issuer_id: int) -> Iterator[bytes]:

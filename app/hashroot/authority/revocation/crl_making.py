@@ -53,9 +53,9 @@ def make(
     shard: Shard | None = None,
 ) -> CrlMetadata:
     with authority.database.snapshot() as connection:
-        whole = revocations.latest_crls(connection).get(issuer.id)
+        whole = revocations.latest_crl(connection, issuer.id)
         if shard:
-            previous = shards.latest(connection, issuer.id, shard)
+            previous = revocations.latest_crl(connection, issuer.id, shard)
             backlog = shards.backlog(connection, issuer.id, shard)
             # From the moment of the backlog, which may be waiting for a new URL.
             scope = shard.scope(issuers.shard_folders(connection, issuer.id)[str(shard.count)])

@@ -93,7 +93,7 @@ def _newer_crl(authority: Authority, issuer: Issuer) -> bytes | None:
     if issuer.key_id is None:
         return None
     with authority.database.read() as connection:
-        stored = revocations.latest_crls(connection).get(issuer.id)
+        stored = revocations.latest_crl(connection, issuer.id)
     return authority.signer.last_crl(issuer.key_id, stored.number if stored else -1)
 
 
@@ -102,7 +102,7 @@ def _newer_shards(authority: Authority, issuer: Issuer) -> list[str]:
     if issuer.key_id is None or issuer.is_root:
         return []
     with authority.database.read() as connection:
-        stored = shards.stored(connection)[issuer.id].latest if issuer.shards else {}
+        stored = shards.stored_for(connection, issuer.id).latest if issuer.shards else {}
     return authority.signer.newer_shards(issuer.key_id, {k: v.number for k, v in stored.items()})
 
 

@@ -127,9 +127,9 @@ def _good_enough(authority: Authority, issuer: Issuer) -> CrlInfo | None:
     """A stateful key's whole CRL, if only its shards are due. It may have one index at hand."""
     with authority.database.snapshot() as connection:
         stateful = issuer.state(ledger.states(connection))
-        whole = revocations.latest_crls(connection).get(issuer.id)
+        whole = revocations.latest_crl(connection, issuer.id)
         behind = issuer.id in revocations.waiting_since(connection)
-        known = shards.stored(connection)[issuer.id]
+        known = shards.stored_for(connection, issuer.id)
     if not (stateful and whole) or behind or crls.due_since(issuer, whole, None, clock.now()):
         return None
     return (
@@ -157,7 +157,7 @@ def publish_due(authority: Authority) -> None:
     for issuer in (each for each in hierarchy.issuers.values() if each.shards):
         with authority.database.read() as connection:
             state = issuer.state(ledger.states(connection))
-            due = due_since(issuer, shards.stored(connection)[issuer.id])
+            due = due_since(issuer, shards.stored_for(connection, issuer.id))
         if not (due and crls.can_sign(hierarchy, issuer, state, clock.now())):
             continue
         try:
@@ -195,7 +195,7 @@ def _publish(
     crl_merge.merge_signers_shards(authority, principal, authority.hierarchy().issuer(name))
     issuer = authority.hierarchy().issuer(name)
     with authority.database.read() as connection:
-        known = shards.stored(connection)[issuer.id]
+        known = shards.stored_for(connection, issuer.id)
     due = due_since(issuer, known)
     # An operator waits for no further revocation to share a signature with.
     at_once = known.waiting_since if principal is not TIMER else {}
