@@ -176,6 +176,9 @@ def test_a_cache_is_told_what_it_may_keep_and_a_revocation_shows_at_once(server_
     assert dates == [said.this_update_utc, said.next_update_utc]
     assert answer.headers["cache-control"] == "max-age=60, public, no-transform, must-revalidate"
     assert "replay-nonce" not in information.headers
+    for url in urls:
+        head = server.anonymous.head(url)
+        assert (head.status_code, head.content, "etag" in head.headers) == (200, b"", True)
     assert server.anonymous.get(urls[1] + "AA").headers["cache-control"] == "no-store"
 
     server.post(f"certificates/{issued['serial']}/revoke", 200)

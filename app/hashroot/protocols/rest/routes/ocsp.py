@@ -32,6 +32,7 @@ async def ask_ocsp(request: Request, caller: Caller) -> Response:
     return _uncached(await caller.ocsp_response(body))
 
 
+@routes.head("/ocsp/{encoded:path}", include_in_schema=False)
 @routes.get("/ocsp/{encoded:path}", response_class=Response, responses=documented(_MEDIA_TYPE))
 @fronts(Operations.ocsp_response, direct=True)
 async def ask_ocsp_in_url(request: Request, encoded: str, caller: Caller) -> Response:
