@@ -1,4 +1,5 @@
 import pytest
+from cryptography.hazmat.primitives.serialization import Encoding
 
 from tests.support.installation import full_chain
 from tests.support.material import make_csr
@@ -19,3 +20,21 @@ def leaf(tmp_path):
         return issued
 
     return issue
+
+
+@pytest.fixture
+def judge(openssl):
+    """What OpenSSL, and then Hashroot, say of such a leaf under some CRLs. They must agree."""
+
+    def both(server, issued, crls):
+        folder = issued["folder"]
+        root, lists = folder / "root", folder / "crls"
+        lists.write_bytes(b"".join(crl.public_bytes(Encoding.PEM) for crl in crls))
+        files = "-CAfile", root, "-untrusted", folder / "issuer", "-CRLfile", lists, folder / "leaf"
+        theirs = openssl("verify", "-x509_strict", "-crl_check_all", *files, check=False)
+        command = "verify", "-", "--trust", root, "--crl", lists
+        status = min(theirs.returncode, 1)
+        ours = server.installation.run(*command, stdin=issued["full"], status=status)
+        return (theirs.stdout + theirs.stderr).decode() + ours.stdout + ours.stderr
+
+    return both

@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 from cryptography import x509
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hashroot import clock
@@ -32,37 +31,19 @@ def revoke(server, serial, status=200, **body):
 @pytest.mark.parametrize(
     ("issuer", "root"), [("ecdsa", "classic-root"), ("ml-dsa", "slh-dsa-root")]
 )
-def test_openssl_sees_a_revocation(server_on_each_database, leaf, openssl, issuer, root):
+def test_openssl_sees_a_revocation(server_on_each_database, leaf, judge, issuer, root):
     server = server_on_each_database
     issued = leaf(server, issuer=issuer, root=root)
-    folder = issued["folder"]
 
-    def judge():
-        both = (
-            fetch(server, name).public_bytes(serialization.Encoding.PEM) for name in (issuer, root)
-        )
-        (folder / "crls").write_bytes(b"".join(both))
-        files = (
-            "-CAfile",
-            folder / "root",
-            "-untrusted",
-            folder / "issuer",
-            "-CRLfile",
-            folder / "crls",
-        )
-        result = openssl(
-            "verify", "-x509_strict", "-crl_check_all", *files, folder / "leaf", check=False
-        )
-        ours = ("verify", "-", "--trust", folder / "root", "--crl", folder / "crls")
-        server.installation.run(*ours, stdin=issued["full"], status=min(result.returncode, 1))
-        return result.stdout + result.stderr
+    def verdicts():
+        return judge(server, issued, [fetch(server, issuer), fetch(server, root)])
 
-    assert b": OK" in judge()
+    assert ": OK" in verdicts()
     assert revoke(server, issued["serial"], reason="Superseded")["status"] == "revoked"
     assert server.verify(issued["full"])["errors"][0]["code"] == "revoked"
     listed = wait_for(lambda: entry(server, issuer, issued["serial"]))
     assert listed.extensions[0].value.reason is x509.ReasonFlags.superseded
-    assert b"certificate revoked" in judge()
+    assert "certificate revoked" in verdicts()
     assert issued["serial"] in [
         c["serial"] for c in server.get("certificates", status="revoked")["items"]
     ]

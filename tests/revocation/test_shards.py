@@ -5,7 +5,6 @@ from datetime import timedelta
 
 import pytest
 from cryptography import x509
-from cryptography.hazmat.primitives import serialization
 
 from hashroot import clock
 from hashroot.authority.health import concerns
@@ -14,11 +13,11 @@ from hashroot.authority.revocation import crl_merge, crls, sharding
 from hashroot.identity.principals import TIMER
 from hashroot.pkix.shards import COUNTS, Shard
 from hashroot.store import revocations, shards
+from tests.support.console import signed_in
 from tests.support.installation import XMSS, Installation, laid_out, wait_for
 from tests.support.material import make_csr
 from tests.support.revocation_linters import pkilint_crl, zlint
 
-PEM = serialization.Encoding.PEM
 SMALL = [laid_out("root", "ECDSA-P256"), laid_out("ecdsa", "ECDSA-P256", "root")]
 
 
@@ -76,7 +75,7 @@ def test_the_database_and_the_certificate_choose_the_same_shard(count):
 
 
 def test_openssl_takes_a_leafs_own_shard_or_the_whole_and_no_other(
-    server_on_each_database, leaf, openssl
+    server_on_each_database, leaf, judge
 ):
     server = server_on_each_database
     server.create_issuer("sharded", "ECDSA-P256", "classic-root")
@@ -87,30 +86,15 @@ def test_openssl_takes_a_leafs_own_shard_or_the_whole_and_no_other(
     stranger = next(each for each in others if url_of(each) != url_of(issued))
     assert url_of(older).endswith("/crl/sharded.crl")
 
-    def judge(subject, named_by):
-        folder = subject["folder"]
-        (folder / "crl").write_bytes(fetch(server, named_by).public_bytes(PEM))
-        files = (
-            "-CAfile",
-            folder / "root",
-            "-untrusted",
-            folder / "issuer",
-            "-CRLfile",
-            folder / "crl",
-        )
-        theirs = openssl(
-            "verify", "-x509_strict", "-crl_check", *files, folder / "leaf", check=False
-        )
-        root = server.plain.get("/crl/classic-root.crl").content
-        (folder / "root.crl").write_bytes(root)
-        lists = "--crl", folder / "crl", "--crl", folder / "root.crl"
-        ours = "verify", "-", "--trust", folder / "root", *lists
-        server.installation.run(*ours, stdin=subject["full"], status=min(theirs.returncode, 1))
-        return (theirs.stdout + theirs.stderr).decode()
+    def verdicts(subject, named_by):
+        root = x509.load_der_x509_crl(server.plain.get("/crl/classic-root.crl").content)
+        return judge(server, subject, [fetch(server, named_by), root])
 
-    assert ": OK" in judge(issued, issued)
-    assert "different CRL scope" in judge(issued, stranger)
-    assert "different CRL scope" in judge(older, issued)
+    assert ": OK" in verdicts(issued, issued)
+    for subject, named_by in ((issued, stranger), (older, issued)):
+        said = verdicts(subject, named_by)
+        assert "different CRL scope" in said
+        assert f"the certificate names '{url_of(subject)}'" in said
     revoked = [older, issued, *others[:20]]
     for each in revoked:
         server.post(f"certificates/{each['serial']}/revoke", 200, reason="superseded")
@@ -121,7 +105,7 @@ def test_openssl_takes_a_leafs_own_shard_or_the_whole_and_no_other(
 
     wait_for(published)
     for subject, named_by in ((issued, issued), (issued, older), (older, older)):
-        assert "certificate revoked" in judge(subject, named_by)
+        assert "certificate revoked" in verdicts(subject, named_by)
     assert all(each["serial"] in serials(fetch(server, each)) for each in revoked)
     shards = [server.plain.get(f"/crl/sharded/{n}-of-4.crl").content for n in (1, 2, 3, 4)]
     assert sum(len(serials(each)) for each in shards) == len(revoked)
@@ -146,6 +130,9 @@ def test_leaves_keep_their_shard_when_the_count_changes_or_the_issuer_is_rotated
     for count in (16, None):
         assert "come from resharded-2" in set_shards(server, "resharded", count, 422)["detail"]
     assert server.get("issuers/resharded")["crl_shards"]["published"] == [2, 4, 8]
+    admin = signed_in(server, "admin")
+    pages = (admin.get(f"/console/issuers/{name}") for name in ("resharded", "resharded-2"))
+    assert ["Set shards" in page.raise_for_status().text for page in pages] == [False, True]
 
 
 def test_what_is_refused(server):

@@ -23,6 +23,7 @@ from hashroot.pkix.validation.rules import Fault
 
 # Working out one status takes about as long as this many comparisons.
 _COST_OF_A_STATUS = 100
+_LONGEST_URL = 200
 
 _FindSigner = Callable[[RevocationList], Signer | Fault | None]
 
@@ -160,6 +161,14 @@ class Revocation:
             detail = f"a delta CRL of {issuer} was given without the complete CRL that it updates"
         elif any(crl.issuer == node.issuer for crl in self._crls):
             detail = f"the CRLs of {issuer} are for other distribution points or certificates"
+            if url := _first_url(node):
+                detail += f"; the certificate names {url[:_LONGEST_URL]!r}"
         else:
             detail = f"no CRL that covers the certificate was given; its issuer is {issuer}"
         return rules.CRL_COVERAGE.broken(detail)
+
+
+def _first_url(node: Node) -> str | None:
+    points = node.certificate.extension(x509.CRLDistributionPoints) or ()
+    names = (name for point in points for name in point.full_name or ())
+    return next((n.value for n in names if isinstance(n, x509.UniformResourceIdentifier)), None)
