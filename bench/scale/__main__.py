@@ -3,14 +3,15 @@
 import argparse
 import logging
 import signal
+from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.scale import beside, inventory, shards, start_up, stored
-from bench.scale.site import Home
+from bench.scale.site import Home, Site
 from tests.support.postgres import Postgres
 
-CASES = ("start-up", "stored", "inventory", "archive", "crl", "beside", "shards")
+CASES = ("start-up", "stored", "inventory", "import", "archive", "crl", "beside", "shards")
 SMALL = 10_000
 
 
@@ -38,23 +39,31 @@ def main() -> None:
         with home.serve() as site:
             if "start-up" in cases:
                 start_up.measure(site, Path(scratch), rounds)
-            if {"stored", "inventory", "archive"} & set(cases):
+            if {"stored", "inventory", "import", "archive"} & set(cases):
                 other = Home(Path(scratch, "large"), postgres.create_database())
-                stored.prepare(other, options.certificates)
-                with other.serve() as large:
-                    if "stored" in cases:
-                        stored.measure(site, large, (SMALL, options.certificates), rounds)
-                    if "inventory" in cases:
-                        inventory.exports(site, large)
-                        inventory.revocation(large)
-                    if "archive" in cases:
-                        inventory.archival(other, large)
+                _measure_large(other, site, cases, options)
             if "crl" in cases:
                 beside.crl_growth(home, site, options.entries, rounds)
             if "beside" in cases:
                 beside.interference(home, site, options.entries, rounds)
             if "shards" in cases:
                 shards.measure(home, site, 10 * options.entries, rounds)
+
+
+def _measure_large(
+    home: Home, small: Site, cases: Collection[str], options: argparse.Namespace
+) -> None:
+    stored.prepare(home, options.certificates)
+    with home.serve() as large:
+        if "stored" in cases:
+            stored.measure(small, large, (SMALL, options.certificates), options.rounds)
+        if "inventory" in cases:
+            inventory.exports(small, large)
+            inventory.revocation(large)
+        if "import" in cases:
+            inventory.crl_import(home, large, min(options.entries, options.certificates // 3))
+        if "archive" in cases:
+            inventory.archival(home, large)
 
 
 if __name__ == "__main__":

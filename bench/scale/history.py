@@ -61,8 +61,8 @@ FROM certificates WHERE id > %(last)s AND id %% 100 = 0
 """
 _LONG_CRL = """
 INSERT INTO revocations (issuer_id, serial, revoked_at, reason, not_after, listed)
-SELECT %(issuer)s, '5' || substr(md5(n::text), 2), date_trunc('second', now()) - n * interval '1s',
-    'superseded', now() + interval '30 days', true
+SELECT %(issuer)s, %(digit)s || substr(md5(n::text), 2),
+    date_trunc('second', now()) - n * interval '1s', 'superseded', now() + interval '30 days', true
 FROM generate_series(1, %(count)s) n
 """
 
@@ -96,11 +96,15 @@ def analyse(url: str) -> None:
         connection.execute("VACUUM ANALYZE block_groups, block_marks, last_leaves, revocations")
 
 
-def revoke_many(url: str, issuer_id: int, count: int) -> None:
-    """Leaves the issuer with just this many revocations, each at another time."""
+def revoke_many(url: str, issuer_id: int, count: int, *, stored: bool = False) -> None:
+    """Leaves the issuer with just this many revocations, each at another time.
+
+    With `stored`, they name the oldest certificates, of which a third are the former issuer's.
+    """
+    values = {"issuer": issuer_id, "count": count, "digit": "4" if stored else "5"}
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("DELETE FROM revocations WHERE issuer_id = %s", [issuer_id])
-        connection.execute(_LONG_CRL, {"issuer": issuer_id, "count": count})
+        connection.execute(_LONG_CRL, values)
         connection.execute("VACUUM ANALYZE revocations")
 
 

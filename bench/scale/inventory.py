@@ -2,13 +2,14 @@
 
 import time
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle
 from statistics import median, quantiles
-from typing import get_args
+from typing import Any, get_args
 
-from bench.scale import figures
+from bench.scale import figures, history
 from bench.scale.site import Home, Site, new_csr
 from hashroot.authority.inventory import exporting
 from hashroot.authority.inventory.selection import Selection
@@ -45,17 +46,13 @@ def exports(small: Site, large: Site) -> None:
 
 
 def revocation(site: Site) -> None:
-    csrs = cycle([new_csr(f"new-{n}.example.org") for n in range(50)])
-
-    def issue() -> None:
-        site.post("certificates", csr=next(csrs))
-
-    alone = [figures.milliseconds(issue) for _ in range(_QUIET_CALLS)]
+    issue = _timed_issuance(site, "example.org")
+    alone = [issue() for _ in range(_QUIET_CALLS)]
     started = time.monotonic()
     job = site.post("revocations", issuer="ecdsa", q="host-", reason="superseded")
     accepted, beside = time.monotonic(), list[float]()
     while job["status"] in ("queued", "running"):
-        beside += (figures.milliseconds(issue) for _ in range(20))
+        beside += (issue() for _ in range(20))
         job = site.get(f"/api/v1/jobs/{job['id']}").json()
     if job["status"] != "done":
         raise RuntimeError(str(job))
@@ -68,24 +65,45 @@ def revocation(site: Site) -> None:
 
 def archival(home: Home, site: Site) -> None:
     """Of the oldest tenth of the year. Its audit trail is no chain, and so cannot be archived."""
-    csrs = cycle([new_csr(f"new-{n}.example.net") for n in range(50)])
-
-    def issue() -> float:
-        return figures.milliseconds(lambda: site.post("certificates", csr=next(csrs)))
-
+    issue = _timed_issuance(site, "example.net")
     if site.authority.hierarchy().migrations:
         site.post("migrations/server/finish", force=True)
-    alone, beside = [issue() for _ in range(_QUIET_CALLS)], list[float]()
+    alone = [issue() for _ in range(_QUIET_CALLS)]
     retention = {"RETENTION__DIRECTORY": ".", "RETENTION__LEAVES_AFTER": "247d"}
+    command = partial(home.run, "archive", "run", settings=retention)
+    done, seconds, beside = _while_running(issue, command)
+    moved = done["leaves"]
+    _print_times(f"ML-DSA issuance beside archiving {moved:,} in {seconds:.0f} s", alone, beside)
+
+
+def crl_import(home: Home, site: Site, entries: int) -> None:
+    """Of a CRL whose entries the database has all forgotten, each for a stored certificate."""
+    issue = _timed_issuance(site, "example.edu")
+    former, path = site.authority.hierarchy().issuer("former").id, home.directory / "long.crl"
+    history.revoke_many(home.database_url, former, entries, stored=True)
+    site.post("issuers/former/crl")
+    path.write_bytes(site.get("/crl/former.crl").content)
+    history.revoke_many(home.database_url, former, 0)
+    alone = [issue() for _ in range(_QUIET_CALLS)]
+    done, seconds, beside = _while_running(issue, partial(home.run, "crl", "import", path))
+    merged = done["revocations_merged"]
+    _print_times(f"ML-DSA issuance beside importing {merged:,} in {seconds:.0f} s", alone, beside)
+
+
+def _timed_issuance(site: Site, zone: str) -> Callable[[], float]:
+    csrs = cycle([new_csr(f"new-{n}.{zone}") for n in range(50)])
+    return lambda: figures.milliseconds(lambda: site.post("certificates", csr=next(csrs)))
+
+
+def _while_running(
+    issue: Callable[[], float], command: Callable[[], Any]
+) -> tuple[Any, float, list[float]]:
+    """The command's result, its seconds, and the time of each issuance meanwhile."""
     with ThreadPoolExecutor(1) as pool:
-        started, running = (
-            time.monotonic(),
-            pool.submit(home.run, "archive", "run", settings=retention),
-        )
+        started, running, beside = time.monotonic(), pool.submit(command), []
         while not running.done():
             beside.append(issue())
-    moved, seconds = running.result()["leaves"], time.monotonic() - started
-    _print_times(f"ML-DSA issuance beside archiving {moved:,} in {seconds:.0f} s", alone, beside)
+    return running.result(), time.monotonic() - started, beside
 
 
 def _print_times(title: str, alone: list[float], beside: list[float]) -> None:

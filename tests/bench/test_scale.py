@@ -29,3 +29,9 @@ def test_an_unknown_case_is_named():
 def test_the_shards_case_runs():
     done = scale("shards", "--rounds", "1", "--entries", "40")
     assert "The largest of 64 shards" in done.stdout, done.stderr
+
+
+@pytest.mark.slow
+def test_the_import_case_merges_every_entry():
+    done = scale("import", "--certificates", "10000", "--entries", "40")
+    assert "beside importing 40 in" in done.stdout, done.stderr
