@@ -32,13 +32,14 @@ SIGNER_STEPS = (
     "key released",
     "signer answered",
 )
+CRL_WRITTEN = "CRL written"
 SERVER_STEPS = (
     "request claimed",
     "signature received",
     "certificate written",
     "certificate committed",
     "client answered",
-    "CRL written",
+    CRL_WRITTEN,
 )
 RECOVERY_STEPS = ("recovery planned", "recovery written", "recovery committed")
 # The last moment at which only the key's lock keeps another signer from the witness.
@@ -153,13 +154,13 @@ def watch_server(trap):
     _after(trap.passing, signing, "sign_certificates", "signature received")
     _after(trap.passing, storing, "_insert", "certificate written")
     _after(trap.passing, pipeline, "_sign_and_store", "certificate committed")
-    _after(trap.passing, revocations, "store_crl", "CRL written")
+    _after(trap.passing, revocations, "store_crl", CRL_WRITTEN)
     # A signing key's request passes the counterpart of each.
     _before(trap.passing, code_signing, "_admit", "request claimed")
     _before(trap.passing, code_signing, "_release", "signature received")
     _after(trap.passing, formats, "verify", "certificate written")
     _after(trap.passing, code_signing, "_release", "certificate committed")
-    _after(trap.passing, code_signing, "_admit", "CRL written")
+    _after(trap.passing, code_signing, "_admit", CRL_WRITTEN)
 
     @around(storing, "_store_if_unchanged")
     def _(original, *arguments):

@@ -82,10 +82,13 @@ class World:
             self.issue(self.node, key, may_freeze=may_freeze, trust_witness=trust_witness)
         self.look_up_recent()
 
+    def outlast_leases(self):
+        """Those of the dead."""
+        self.clock.advance_to(self.clock.now() + 2 * leases.DURATION)
+
     def issue(self, node, key=None, *, may_freeze=False, trust_witness=False, unless=None):
         for _ in range(_ATTEMPTS):
-            # Outlasts the leases of the dead.
-            self.clock.advance_to(self.clock.now() + 2 * leases.DURATION)
+            self.outlast_leases()
             with self.client(node) as client:
                 if client.issue(key):
                     client.fetch_crl()

@@ -5,7 +5,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
-from hashroot.store import leases
 from tests.torture import journal, operator_tasks
 from tests.torture.clients import ISSUER
 from tests.torture.cluster import hosts
@@ -106,7 +105,7 @@ class Cluster(World):
             node.start()
         keys = sorted(self.unanswered)
         if keys:
-            self.clock.advance_to(self.clock.now() + 2 * leases.DURATION)  # those of the dead
+            self.outlast_leases()
         order = [*self.random.sample(self.others, len(self.others)), self.node]
         attempts = [*((node, None) for node in order), *((order[0], key) for key in keys)]
         allowed = may_freeze or must_freeze
