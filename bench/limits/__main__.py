@@ -63,7 +63,7 @@ def _row(site: Site, case: Case, rounds: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.limits", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
@@ -74,7 +74,7 @@ def main() -> None:
     with Postgres() as postgres, TemporaryDirectory(prefix="hashroot-limits-") as scratch:
         home = Home(Path(scratch, "ca"), postgres.create_database())
         home.init()
-        with home.serve() as site:
+        with home.serve(rate_limits=False) as site:
             rows = (_row(site, CASES[name], options.rounds) for name in options.cases or CASES)
             headings = ["What grows", "Sizes", "CPU ms a request", "CPU µs for each"]
             figures.table("Cost by size", headings, rows)

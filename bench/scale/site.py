@@ -103,7 +103,7 @@ class Home:
         (self.directory / "token").write_text(made["admin_token"])
 
     @contextmanager
-    def serve(self) -> Iterator[Site]:
+    def serve(self, *, rate_limits: bool = True) -> Iterator[Site]:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             spare = str(probe.getsockname()[1])
         options = ["--host", "127.0.0.1", "--port", "0", "--http-port", spare, "--workers", "1"]
@@ -111,7 +111,7 @@ class Home:
             (self.directory / "log").open("w") as log,
             subprocess.Popen(
                 [HASHROOT, "serve", "--no-tls", *options],
-                env=self._environment,
+                env=self._environment | {"HASHROOT_RATE_LIMITS": str(rate_limits)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
