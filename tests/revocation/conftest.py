@@ -35,6 +35,6 @@ def judge(openssl):
         command = "verify", "-", "--trust", root, "--crl", lists
         status = min(theirs.returncode, 1)
         ours = server.installation.run(*command, stdin=issued["full"], status=status)
-        return (theirs.stdout + theirs.stderr).decode() + ours.stdout + ours.stderr
+        return (theirs.stdout + theirs.stderr).decode(), ours.stdout + ours.stderr
 
     return both

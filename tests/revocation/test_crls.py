@@ -35,15 +35,15 @@ def test_openssl_sees_a_revocation(server_on_each_database, leaf, judge, issuer,
     server = server_on_each_database
     issued = leaf(server, issuer=issuer, root=root)
 
-    def verdicts():
-        return judge(server, issued, [fetch(server, issuer), fetch(server, root)])
+    def openssl_says():
+        return judge(server, issued, [fetch(server, issuer), fetch(server, root)])[0]
 
-    assert ": OK" in verdicts()
+    assert ": OK" in openssl_says()
     assert revoke(server, issued["serial"], reason="Superseded")["status"] == "revoked"
     assert server.verify(issued["full"])["errors"][0]["code"] == "revoked"
     listed = wait_for(lambda: entry(server, issuer, issued["serial"]))
     assert listed.extensions[0].value.reason is x509.ReasonFlags.superseded
-    assert "certificate revoked" in verdicts()
+    assert "certificate revoked" in openssl_says()
     assert issued["serial"] in [
         c["serial"] for c in server.get("certificates", status="revoked")["items"]
     ]

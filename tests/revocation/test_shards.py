@@ -90,11 +90,11 @@ def test_openssl_takes_a_leafs_own_shard_or_the_whole_and_no_other(
         root = x509.load_der_x509_crl(server.plain.get("/crl/classic-root.crl").content)
         return judge(server, subject, [fetch(server, named_by), root])
 
-    assert ": OK" in verdicts(issued, issued)
+    assert ": OK" in verdicts(issued, issued)[0]
     for subject, named_by in ((issued, stranger), (older, issued)):
-        said = verdicts(subject, named_by)
-        assert "different CRL scope" in said
-        assert f"the certificate names '{url_of(subject)}'" in said
+        theirs, ours = verdicts(subject, named_by)
+        assert "different CRL scope" in theirs
+        assert f"the certificate names '{url_of(subject)}'" in ours
     revoked = [older, issued, *others[:20]]
     for each in revoked:
         server.post(f"certificates/{each['serial']}/revoke", 200, reason="superseded")
@@ -105,7 +105,7 @@ def test_openssl_takes_a_leafs_own_shard_or_the_whole_and_no_other(
 
     wait_for(published)
     for subject, named_by in ((issued, issued), (issued, older), (older, older)):
-        assert "certificate revoked" in verdicts(subject, named_by)
+        assert "certificate revoked" in verdicts(subject, named_by)[0]
     assert all(each["serial"] in serials(fetch(server, each)) for each in revoked)
     shards = [server.plain.get(f"/crl/sharded/{n}-of-4.crl").content for n in (1, 2, 3, 4)]
     assert sum(len(serials(each)) for each in shards) == len(revoked)
