@@ -26,15 +26,11 @@ class Stored:
     largest: int = 0
 
 
-def stored(connection: Connection) -> defaultdict[int, Stored]:
-    return _stored(connection)
-
-
 def stored_for(connection: Connection, issuer_id: int) -> Stored:
-    return _stored(connection, issuer_id=issuer_id)[issuer_id]
+    return stored(connection, issuer_id=issuer_id)[issuer_id]
 
 
-def _stored(connection: Connection, **only: int) -> defaultdict[int, Stored]:
+def stored(connection: Connection, **only: int) -> defaultdict[int, Stored]:
     found, column = defaultdict[int, Stored](Stored), crl_shards.c
     query = select(*column["issuer_id", "shard", "number", "this_update", "next_update"])
     query = query.filter_by(**only)
