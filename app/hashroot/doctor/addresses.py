@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import httpx
-from cryptography import x509
 
 from hashroot import clock
 from hashroot.authority.context import Authority
@@ -39,8 +38,7 @@ def _crl_base_urls(authority: Authority) -> set[str]:
         for issuer in hierarchy.issuers.values()
         for link in hierarchy.links(issuer)
         if link.parent.key_id and link.is_live(clock.now())
-        for point in link.certificate.extension(x509.CRLDistributionPoints) or ()
-        for name in point.full_name or ()
+        for name in link.certificate.crl_locations
     } - {""}
 
 

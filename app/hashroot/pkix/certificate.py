@@ -132,6 +132,12 @@ class Certificate:
         return constraints is not None and constraints.ca
 
     @property
+    def crl_locations(self) -> list[x509.GeneralName]:
+        """The full names of all its CRL distribution points."""
+        points = self.extension(x509.CRLDistributionPoints) or ()
+        return [name for point in points for name in point.full_name or ()]
+
+    @property
     def signs_crls(self) -> bool:
         usage = self.extension(x509.KeyUsage)
         return usage is None or usage.crl_sign

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from cryptography import x509
-
 from hashroot import clock
 from hashroot.authority.health.survey import Finding, Survey, finding
 from hashroot.authority.hierarchy import Issuer, Link
@@ -57,15 +55,10 @@ def _of_key_usage(survey: Survey, issuer: Issuer) -> Iterator[Finding]:
         )
 
 
-def _addresses(link: Link) -> list[str]:
-    points = link.certificate.extension(x509.CRLDistributionPoints) or ()
-    return [str(name.value) for point in points for name in point.full_name or ()]
-
-
 def _of_crl(survey: Survey, issuer: Issuer, below: set[Link]) -> Iterator[Finding]:
     name, metadata = issuer.name, survey.crls.get(issuer.id)
     served = survey.authority.locations(issuer, leaf=False).crl
-    named = {address for link in below for address in _addresses(link)}
+    named = {str(each.value) for link in below for each in link.certificate.crl_locations}
     ours = sorted(each for each in named if each.rpartition("/")[0] == served.rpartition("/")[0])
     # Another CA's CRL that is published elsewhere is no loss to clients, but only to this CA.
     gravity: Severity = "critical" if issuer.key_id or ours else "warning"

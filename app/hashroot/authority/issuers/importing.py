@@ -233,10 +233,9 @@ def _import_key(
 
 def _published_name(child: Certificate) -> str | None:
     """The name by which a child looks for its parent's CRL, if the parent is a Hashroot."""
-    for point in child.extension(x509.CRLDistributionPoints) or ():
-        for location in point.full_name or ():
-            if found := re.search(r"/crl/([a-z0-9][a-z0-9_-]{0,62})\.crl$", str(location.value)):
-                return found[1]
+    for location in child.crl_locations:
+        if found := re.search(r"/crl/([a-z0-9][a-z0-9_-]{0,62})\.crl$", str(location.value)):
+            return found[1]
     return None
 
 

@@ -169,6 +169,5 @@ class Revocation:
 
 
 def _first_url(node: Node) -> str | None:
-    points = node.certificate.extension(x509.CRLDistributionPoints) or ()
-    names = (name for point in points for name in point.full_name or ())
+    names = node.certificate.crl_locations
     return next((n.value for n in names if isinstance(n, x509.UniformResourceIdentifier)), None)
